@@ -1,0 +1,1 @@
+"""Files to arrays: data sets, labels, steps, augmentation and the cache."""

@@ -1,0 +1,191 @@
+"""What a model learns from: a cached data set, seen through a variant."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import count
+
+import numpy as np
+
+from .augmentation import Point, View, disturb
+from .cache import digest
+from .dataset import Dataset, evenly_spaced
+from .images import to_rgb
+from .labels.classes import IGNORED
+from .options import FeedOptions, Size
+from .parallel import map_ahead
+from .resizing import oriented
+from .survey import Example
+from .variants import Regions, Variant
+
+Batch = tuple[np.ndarray, np.ndarray]
+
+_FEWEST_VAL_IMAGES = 4
+_IMAGES_IN_A_SAMPLE = 32
+_PIXELS_FROM_AN_IMAGE = 500
+
+
+class Feed:
+    """Channels and labels at the working size. A batch depends on the seed and its step alone."""
+
+    def __init__(self, dataset: Dataset, variant: Variant, options: FeedOptions, seed: int):
+        self._dataset, self._variant, self._options, self._seed = dataset, variant, options, seed
+        self._train = dataset.splits["train"]
+        self._crop = self._crop_size()
+        self.channels = variant.channels(dataset.intake.bands)
+        self.class_pixels = dataset.count(self._train)
+        # An epoch shows as many pixels as the training split holds, in crops or in whole images.
+        crops_in_an_image = max(1, dataset.intake.size.area / self._crop.area)
+        self.steps_per_epoch = math.ceil(len(self._train) * crops_in_an_image / options.batch_size)
+
+    def prepare(self) -> float:
+        """Cache the region maps. Returns what all the cached work that training reads once cost."""
+        cache = self._dataset.cache
+        examples = [*self._train, *self._dataset.splits["val"]]
+        work = {
+            self._regions_key(example, step): (example, step)
+            for example in examples
+            for step in self._variant.segmenting_steps
+        }
+        seconds = {key: cost for key, cost in cache.recall(work).items() if key in cache}
+        missing = [key for key in work if key not in seconds]
+        costs = map_ahead(lambda key: self._segment(*work[key]), missing)
+        seconds.update(zip(missing, costs, strict=True))
+        cache.remember({key: seconds[key] for key in missing})
+        return float(sum(seconds.values()) + sum(example.image.seconds for example in examples))
+
+    def batches(self) -> Iterator[Batch]:
+        """Augmented training batches without end, made while the model works on the last one."""
+        return map_ahead(self.batch, count(), threads=1)
+
+    def batch(self, step: int) -> Batch:
+        size = self._options.batch_size
+        shape = (size, self._crop.height, self._crop.width, len(self.channels))
+        features = np.zeros(shape, np.float32)
+        labels = np.full(features.shape[:3], IGNORED, np.int32)
+        for slot in range(size):
+            crop, crop_labels = self._draw(step * size + slot)
+            height, width = crop_labels.shape
+            features[slot, :height, :width], labels[slot, :height, :width] = crop, crop_labels
+        return features, labels
+
+    def val_images(self, most_pixels: float) -> Iterator[Batch]:
+        """Whole val images with their labels: all, or a sample of about this many pixels."""
+        val = self._dataset.splits["val"]
+        wanted = min(
+            len(val), max(_FEWEST_VAL_IMAGES, most_pixels / self._dataset.intake.size.area)
+        )
+        examples = evenly_spaced(val, int(wanted))
+        if not self._dataset.count(examples)[self._dataset.count(val) > 0].all():
+            examples = self._with_every_class(examples, val)
+        return map_ahead(self._whole, examples, threads=1)
+
+    def scored(
+        self, examples: Sequence[Example], final: bool
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Each example's channels and labels, and the truth that its score is taken against."""
+        at_full_size = final and self._options.score_size == "full" and not self._options.score_crop
+
+        def load(example: Example) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            channels, labels = self._whole(example)
+            return (
+                channels,
+                labels,
+                self._dataset.full_size_labels(example) if at_full_size else labels,
+            )
+
+        return map_ahead(load, examples, threads=1)
+
+    def pixel_sample(self) -> tuple[np.ndarray, np.ndarray]:
+        """Training pixels as (pixels, channels), and the colours of the same as (pixels, 3)."""
+        channels, colours = [], []
+        stride = self._dataset.intake.size.area // _PIXELS_FROM_AN_IMAGE | 1
+        for example in evenly_spaced(self._train, _IMAGES_IN_A_SAMPLE):
+            channels.append(self.features(example).reshape(-1, len(self.channels))[::stride].copy())
+            colours.append(to_rgb(self._dataset.image(example)).reshape(-1, 3)[::stride].copy())
+        return np.concatenate(channels, dtype=float), np.concatenate(colours, dtype=float)
+
+    def features(self, example: Example) -> np.ndarray:
+        return self._variant(self._dataset.image(example), self._regions(example))
+
+    def _whole(self, example: Example) -> Batch:
+        channels, labels = self.features(example), self._dataset.labels(example)
+        side = self._options.score_crop or max(labels.shape)
+        rows, columns = (slice(max(0, n - side) // 2, (n + side) // 2) for n in labels.shape)
+        return channels[rows, columns], labels[rows, columns]
+
+    def _with_every_class(self, chosen: list[Example], pool: list[Example]) -> list[Example]:
+        """Add an image for each class that a sample missed, or the objective would lack it."""
+        held = self._dataset.count(chosen) > 0
+        for example in pool:
+            own = self._dataset.count([example]) > 0
+            if (own & ~held).any():
+                chosen, held = [*chosen, example], held | own
+        return chosen
+
+    def _draw(self, position: int) -> Batch:
+        dataset, options = self._dataset, self._options
+        lap, index = divmod(position, len(self._train))
+        rng = np.random.default_rng([self._seed, lap, index + 1])
+        if rng.random() < options.rare_crops:
+            example, centre = self._spot_of_a_rare_class(rng)
+        else:
+            example, centre = self._train[_order(self._seed, lap, len(self._train))[index]], None
+        size = oriented(dataset.intake.size, example.size)
+        view = View.draw(size, self._crop, centre, options, rng)
+        image = dataset.intake.scale(view.of_image(dataset.cache.load(example.image.key)))
+        regions = {step: view.of_labels(whole) for step, whole in self._regions(example).items()}
+        labels = dataset.legend(view.of_labels(dataset.cache.load(example.mask.key)))
+        return self._variant(disturb(image, options, rng), regions), labels
+
+    def _spot_of_a_rare_class(self, rng: np.random.Generator) -> tuple[Example, Point | None]:
+        """A class, the rarer the likelier; then an image that holds it; then one of its pixels."""
+        odds = np.where(self.class_pixels > 0, np.maximum(self.class_pixels, 1) ** -0.5, 0)
+        label = rng.choice(len(odds), p=odds / odds.sum())
+        example = self._holders[label][rng.integers(len(self._holders[label]))]
+        coarse = self._dataset.legend(self._dataset.cache.load(example.mask.key)[::4, ::4])
+        spots = np.argwhere(coarse == label) * 4
+        return example, tuple(spots[rng.integers(len(spots))]) if len(spots) else None
+
+    @cached_property
+    def _holders(self) -> dict[int, list[Example]]:
+        holders = defaultdict(list)
+        for example in self._train:
+            for label in set(self._dataset.legend.look_up(example.mask.counts[:, 0]).tolist()):
+                holders[label].append(example)
+        return holders
+
+    def _crop_size(self) -> Size:
+        sizes = {oriented(self._dataset.intake.size, example.size) for example in self._train}
+        widths, heights = zip(*sizes, strict=True)
+        if side := self._options.crop:
+            return Size(min(side, *widths), min(side, *heights))
+        return Size(max(widths), max(heights))
+
+    def _regions(self, example: Example) -> Regions:
+        regions = {}
+        for step in self._variant.segmenting_steps:
+            key = self._regions_key(example, step)
+            if key not in self._dataset.cache:
+                self._segment(example, step)
+            regions[step] = np.array(self._dataset.cache.load(key))
+        return regions
+
+    def _segment(self, example: Example, step: str) -> float:
+        started = time.thread_time()
+        regions = self._variant.segment(step, self._dataset.image(example))
+        seconds = time.thread_time() - started
+        self._dataset.cache.save(self._regions_key(example, step), regions)
+        return seconds
+
+    def _regions_key(self, example: Example, step: str) -> str:
+        intake = self._dataset.intake
+        arguments = self._variant.arguments(step)
+        return digest(example.image.key, intake.bands, intake.value_range, step, arguments)
+
+
+@lru_cache(maxsize=4)
+def _order(seed: int, lap: int, length: int) -> np.ndarray:
+    return np.random.default_rng([seed, lap]).permutation(length)

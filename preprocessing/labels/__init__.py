@@ -1,0 +1,1 @@
+"""Mask values to classes."""

@@ -1,0 +1,154 @@
+"""From settings to a checked data set: list, read, decide the classes, split."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from ..errors import InputError
+from .cache import Cache, digest
+from .dataset import Dataset
+from .datasets import READERS, choose_reader
+from .images import Intake
+from .labels.classes import IGNORED
+from .labels.legend import decide_legend
+from .options import DataOptions, Size
+from .problems import Problems, listed
+from .sources import Sample
+from .splits import assign_splits, drop_leaks
+from .survey import Example, Progress, survey
+
+_IMAGES_FOR_A_RANGE = 200
+_RANGE_PERCENTILES = (0.1, 99.9)
+
+
+def load_dataset(
+    options: DataOptions, state: Path, progress: Progress = lambda done, total: None
+) -> tuple[Dataset | None, Problems]:
+    """The data set, as far as it could be understood, and everything that is wrong with it.
+
+    `state` is the folder in which the splits that we draw are remembered.
+    """
+    problems = Problems()
+    try:
+        dataset = _load(options, state, problems, progress)
+    except InputError as error:
+        problems.error("data", str(error))
+        return None, problems
+    if dataset:
+        _review(dataset, problems)
+    return dataset, problems
+
+
+def _load(
+    options: DataOptions, state: Path, problems: Problems, progress: Progress
+) -> Dataset | None:
+    name = choose_reader(options)
+    reader, cache = READERS[name], Cache()
+    root = reader.root(options)
+    listing = reader.read(root, options, problems)
+    if not listing.samples and not problems.errors:
+        raise InputError(f"{root} holds no image with a mask in the layout of {name}.")
+    samples = _grouped(listing.samples, options.group)
+    examples, size = survey(samples, options, cache, problems, progress)
+    if not examples:
+        return None
+    bands = _common_form(examples, problems)
+    legend = decide_legend(examples, listing.table, options, problems)
+    memory = state / "splits" / f"{digest(str(root), options.data_seed, options.group)}.json"
+    drawn = assign_splits(examples, legend, options.data_seed, memory, listing.shares)
+    splits, duplicates = drop_leaks(drawn, problems)
+    intake = _fit_intake(splits["train"], size, bands, options, cache)
+    return Dataset(
+        name,
+        str(root),
+        listing.layout,
+        reader.is_synthetic,
+        splits,
+        duplicates,
+        legend,
+        intake,
+        cache,
+    )
+
+
+def _grouped(samples: list[Sample], rule: str | None) -> list[Sample]:
+    if rule is None:
+        return samples
+    if rule == "folder":
+        return [replace(each, group=str(PurePosixPath(each.name).parent)) for each in samples]
+    try:
+        pattern = re.compile(rule)
+    except re.error as error:
+        raise InputError(
+            f"`group` is neither 'folder' nor a regular expression: {error}."
+        ) from error
+    grouped = []
+    for sample in samples:
+        match = pattern.search(sample.name) or pattern.search(PurePosixPath(sample.name).name)
+        if not match:
+            raise InputError(
+                f"group={rule} matches nothing in '{sample.name}'. Use `folder`, or a regular "
+                r"expression that finds the group in every path, such as patient\d+."
+            )
+        grouped.append(replace(sample, group=repr(match.groups() or match[0])))
+    return grouped
+
+
+def _common_form(examples: Sequence[Example], problems: Problems) -> int:
+    """The data's number of bands. Grey among colour is fine; any other mixture is reported."""
+    counts = Counter(each.image.bands for each in examples)
+    if 3 in counts:
+        counts[3] += counts.pop(1, 0)
+    bands = counts.most_common(1)[0][0]
+    is_8_bit = 2 * sum(each.image.dtype == "uint8" for each in examples) > len(examples)
+    for example in examples:
+        facts, file = example.image, example.sample.image
+        if facts.bands != bands and (facts.bands, bands) != (1, 3):
+            fix = "Pick the same bands of every image with `channels`, as in channels=1,2,3."
+            problems.error("bands", f"has {facts.bands} band(s), most have {bands}. {fix}", file)
+        if (facts.dtype == "uint8") != is_8_bit:
+            most = "8 bits" if is_8_bit else "more than 8 bits"
+            message = f"holds {facts.dtype} values, most have {most}. Save them all at one depth."
+            problems.error("bit depth", message, file)
+    return bands
+
+
+def _fit_intake(
+    train: Sequence[Example], size: Size, bands: int, options: DataOptions, cache: Cache
+) -> Intake:
+    intake = Intake(size=size, reduction=options.reduction, channels=options.channels, bands=bands)
+    deep = [each for each in train if each.image.dtype != "uint8" and each.image.bands == bands]
+    if not deep:
+        return intake
+    chosen = deep[:: max(1, len(deep) // _IMAGES_FOR_A_RANGE)]
+    stride = max(1, size.area // 5000) | 1
+    rows = [np.array(cache.load(each.image.key).reshape(-1, bands)[::stride]) for each in chosen]
+    value_range = []
+    for band in np.concatenate(rows).astype(np.float64).T:
+        # Rasters mark "no data" with NaN or with the most negative float.
+        values = band[np.abs(band) < 1e30]
+        low, high = np.percentile(values, _RANGE_PERCENTILES) if values.size else (0, 1)
+        high = high if high > low else max(values.max(initial=low), low + 1)
+        value_range.append((float(low), float(high)))
+    return intake.model_copy(update={"value_range": tuple(value_range)})
+
+
+def _review(dataset: Dataset, problems: Problems) -> None:
+    """Report what reads well but will hurt a study."""
+    names = np.array(dataset.legend.names)
+    effects = {"train": "No model can learn them.", "val": "Val scores leave them out."}
+    for split, examples in dataset.splits.items():
+        pixels = dataset.count(examples)
+        if not pixels.any():
+            problems.error("no labels", f"Every pixel of {split} is ignored. Label some of it.")
+        elif split in effects and not pixels.all():
+            message = f"{split} has no pixel of: {listed(names[pixels == 0])}. {effects[split]}"
+            problems.warn(f"class missing from {split}", message)
+        for example in examples:
+            if (dataset.legend.look_up(example.mask.counts[:, 0]) == IGNORED).all():
+                message = "has only ignored pixels, so it adds nothing."
+                problems.warn("fully ignored mask", message, example.sample.mask)

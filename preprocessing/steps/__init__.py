@@ -1,0 +1,50 @@
+"""Preprocessing steps. A variant such as `rgb_lbp` stacks the channels of the steps it names."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from . import colour, lbp, superpixels, tone
+
+
+@dataclass(frozen=True)
+class Step:
+    """A function from an image to channels, and what a study needs to know about it.
+
+    The image is float32 of shape (height, width, bands), from 0 to 1. The channels have the same
+    height and width, and about the same range.
+    """
+
+    derive: Callable[..., np.ndarray]
+    channels: tuple[str, ...] | None = None
+    """The names of its channels. None means one for each band of the image."""
+    settings: Mapping[str, str] = field(default_factory=dict)
+    """The setting behind each keyword argument."""
+    needs_colour: bool = False
+    segment: Callable[..., np.ndarray] | None = None
+    """A slow first stage that maps a whole image to regions, and is cached. It takes the settings,
+    and `derive` then takes the image and its regions."""
+
+
+STEPS: dict[str, Step] = {
+    "rgb": Step(colour.unchanged),
+    "hsv": Step(colour.hsv, ("hue", "saturation", "value"), needs_colour=True),
+    "lab": Step(colour.lab, ("lightness", "a", "b"), needs_colour=True),
+    "lbp": Step(
+        lbp.lbp_channel,
+        ("code",),
+        {"points": "lbp_points", "radius": "lbp_radius", "method": "lbp_method"},
+    ),
+    "superpixels": Step(
+        superpixels.paint_means,
+        settings={"count": "superpixel_count", "compactness": "superpixel_compactness"},
+        segment=superpixels.slic,
+    ),
+    "grey": Step(tone.grey, ("brightness",)),
+    "gamma": Step(tone.gamma, settings={"power": "gamma"}),
+    "clahe": Step(tone.clahe, settings={"limit": "clahe_limit", "tile": "clahe_tile"}),
+    "edges": Step(tone.edges, ("strength",)),
+}
+
+THESIS_VARIANTS = ("rgb", "hsv", "lab", "rgb_hsv_lab", "rgb_superpixels", "rgb_lbp")

@@ -1,0 +1,31 @@
+"""Which preprocessing and which model should I use for my images, and what does that cost?"""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "Predictor", "check", "run"]
+
+# A wheel holds the four packages inside this one; a checkout keeps them beside it.
+if not (Path(__file__).parent / "pipelines").is_dir():
+    __path__.append(str(Path(__file__).parent.parent))
+
+if TYPE_CHECKING:
+    from .errors import InputError
+    from .pipelines.check import check
+    from .pipelines.predictor import Predictor
+    from .pipelines.study import run
+
+_HOMES = {
+    "InputError": ".errors",
+    "Predictor": ".pipelines.predictor",
+    "check": ".pipelines.check",
+    "run": ".pipelines.study",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)
