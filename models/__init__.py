@@ -1,0 +1,51 @@
+"""Arrays to scores. The table below is lazy: naming a model imports no framework."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .search import NETWORK_SPACE, Space
+
+if TYPE_CHECKING:
+    from .interface import Model
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    location: str
+    """The class, as `module:name` below this package."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    """Settings that its name promises. They hold whatever a study sets for other models."""
+    space: Space = field(default_factory=lambda: NETWORK_SPACE)
+
+    def load(self) -> type["Model"]:
+        module, _, name = self.location.partition(":")
+        model: type[Model] = getattr(import_module(f".{module}", __name__), name)
+        return model
+
+
+_UNET = "networks.unet:UNet"
+_DILATED = {"depth": 3, "width": 64, "dilations": "1-6"}
+_FAST = {
+    "encoder": "resnet18",
+    "width": 48,
+    "crop": 192,
+    "batch_size": 6,
+    "scale": 1.4,
+    "class_weights": "cube_root",
+}
+
+MODELS: dict[str, ModelEntry] = {
+    "unet3": ModelEntry(_UNET, {"width": 16}, fixed={"depth": 3}),
+    "unet4": ModelEntry(_UNET, {"width": 16}, fixed={"depth": 4}),
+    "unet": ModelEntry(_UNET),
+    "dilated_unet": ModelEntry(_UNET, _DILATED),
+    "attention_unet": ModelEntry(_UNET, fixed={"attention": True}),
+    "attention_dilated_unet": ModelEntry(_UNET, _DILATED, fixed={"attention": True}),
+    "deeplabv3": ModelEntry("networks.deeplab:DeepLabV3", {"encoder": "resnet18", "crop": 256}),
+    "fast": ModelEntry("networks.fast:Fast", _FAST),
+}
+
+DEFAULT_MODELS = ("unet3", "unet4")

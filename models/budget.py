@@ -1,0 +1,70 @@
+"""How far along a training is, when to look at val, and what learning rate that calls for."""
+
+import math
+import time
+from collections.abc import Callable
+
+from .options import TrainingOptions
+
+_CHECKS_ON_THE_CLOCK = 10
+# At this rate, checks take about a twentieth of a small U-Net's time on two cores.
+_VAL_PIXELS_PER_SECOND = 18_000
+_WARM_UP = 0.05
+_PLATEAU_FACTOR = 0.1
+
+
+class Budget:
+    """Progress runs from 0 to 1, by steps or by the clock, whichever is further."""
+
+    def __init__(
+        self,
+        options: TrainingOptions,
+        steps_per_epoch: int,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._clock, self._started = clock, clock()
+        self._steps = math.ceil(options.epochs * steps_per_epoch) if options.epochs else math.inf
+        self._seconds = 60 * (options.minutes or (math.inf if options.epochs else 1))
+        self.checks = math.ceil(options.epochs) if options.epochs else _CHECKS_ON_THE_CLOCK
+        self.val_pixels = math.inf if options.epochs else self._seconds * _VAL_PIXELS_PER_SECOND
+        """How much of val a check may look at."""
+
+    @property
+    def seconds(self) -> float:
+        return self._clock() - self._started
+
+    def progress(self, steps: int) -> float:
+        return min(1.0, max(steps / self._steps, self.seconds / self._seconds))
+
+    def checks_due(self, steps: int) -> int:
+        return math.floor(self.progress(steps) * self.checks + 1e-9)
+
+
+class Schedule:
+    """The learning rate as a share of its peak, and early stopping."""
+
+    def __init__(self, options: TrainingOptions, checks: int) -> None:
+        self._kind = options.schedule
+        self._patience = options.patience or max(5, checks // 2)
+        self._best = -math.inf
+        self._checks_since_best = 0
+        self._after_plateaus = 1.0
+
+    def rate(self, progress: float) -> float:
+        if self._kind != "cosine":
+            return self._after_plateaus
+        warm = min(1.0, 0.02 + progress / _WARM_UP)
+        return warm * (1 + math.cos(math.pi * progress)) / 2
+
+    def is_best(self, score: float) -> bool:
+        """Take note of a check. On a tie the later one wins, having trained for longer."""
+        self._checks_since_best = 0 if score >= self._best else self._checks_since_best + 1
+        self._best = max(self._best, score)
+        stalled = self._checks_since_best
+        if self._kind == "plateau" and stalled and stalled % max(1, self._patience // 2) == 0:
+            self._after_plateaus *= _PLATEAU_FACTOR
+        return not stalled
+
+    @property
+    def should_stop(self) -> bool:
+        return self._checks_since_best >= self._patience

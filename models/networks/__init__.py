@@ -1,0 +1,1 @@
+"""Keras networks. Each is an encoder, a decoder and a head."""

@@ -1,0 +1,105 @@
+"""The few layers that Keras lacks. None is registered globally: networks are rebuilt from code."""
+
+import math
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+from numpy.lib.stride_tricks import sliding_window_view
+
+Tensor = Any
+
+
+class Standardize(keras.layers.Layer):
+    """Gives each input channel the mean 0 and the deviation 1 that it had in training."""
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        self.mean = self.add_weight(shape[-1:], "zeros", trainable=False)
+        self.deviation = self.add_weight(shape[-1:], "ones", trainable=False)
+
+    def call(self, image: Tensor) -> Tensor:
+        return (image - self.mean) / self.deviation
+
+
+class Conv(keras.layers.Conv2D):
+    """Trains a wide layer on a small map as one matrix product.
+
+    oneDNN copies a kernel into its own layout and back at every call. Where a batch has fewer
+    cells than the layer has filters, that takes several times as long as the arithmetic.
+    """
+
+    def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
+        size, stride, dilation = self.kernel_size[0], self.strides[0], self.dilation_rate[0]
+        shape = inputs.shape[:3]
+        if size == 1 or None in shape or math.prod(shape) > 1.5 * self.filters * stride**2:
+            return super().convolution_op(inputs, kernel)
+        reach = dilation * (size - 1)
+        if self.padding == "same":
+            inputs = ops.pad(inputs, [(0, 0), *[(reach // 2, reach - reach // 2)] * 2, (0, 0)])
+        cells = np.arange(math.prod(inputs.shape[:3])).reshape(inputs.shape[:3])
+        windows = sliding_window_view(cells, (reach + 1, reach + 1), axis=(1, 2))
+        taps = windows[:, ::stride, ::stride, ::dilation, ::dilation]
+        patches = ops.take(ops.reshape(inputs, (cells.size, -1)), taps.ravel(), axis=0)
+        matrix = ops.reshape(kernel, (-1, self.filters))
+        product = ops.matmul(ops.reshape(patches, (-1, matrix.shape[0])), matrix)
+        return ops.reshape(product, (*taps.shape[:3], self.filters))
+
+
+class BatchNorm(keras.layers.BatchNormalization):
+    """Settles within a short trial, and trains on TensorFlow's fused kernel.
+
+    Keras spells the operation out in float32, which costs more than the convolutions around it.
+    """
+
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(momentum=0.9, epsilon=1e-5, **arguments)
+
+    def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
+        if keras.backend.backend() != "tensorflow":
+            return super().call(inputs, training)
+        import tensorflow as tf
+
+        learning = bool(training and self.trainable)
+        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+            inputs,
+            *(weight.value for weight in self.weights),
+            epsilon=self.epsilon,
+            is_training=learning,
+            exponential_avg_factor=1 - self.momentum,
+        )
+        if learning:
+            self.moving_mean.assign(mean)
+            self.moving_variance.assign(variance)
+        return outputs
+
+
+class Dropout(keras.layers.Layer):
+    """Dropout whose rate and seed are variables, so that one traced graph serves every trial."""
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        self.rate = self.add_weight((), "zeros", trainable=False, autocast=False)
+        self.seeds = keras.random.SeedGenerator(0)
+
+    def call(self, features: Tensor, training: bool | None = None) -> Tensor:
+        if not training:
+            return features
+        # Without dropout, one draw stands in for a draw at every position.
+        shape = ops.where(self.rate > 0, ops.convert_to_tensor(ops.shape(features)), 1)
+        draws = keras.random.uniform(shape, seed=self.seeds)
+        kept = ops.where(draws >= self.rate, 1 / (1 - self.rate), 0)
+        return features * ops.cast(kept, features.dtype)
+
+    def compute_output_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        return shape
+
+
+class CropLike(keras.layers.Layer):
+    """Cuts an upsampled map to the size of another. Halving an odd size rounds up."""
+
+    def call(self, features: Tensor, reference: Tensor) -> Tensor:
+        _, height, width, _ = ops.shape(reference)
+        return features[:, :height, :width]
+
+    def compute_output_spec(self, features: Tensor, reference: Tensor) -> Tensor:
+        return keras.KerasTensor((*reference.shape[:3], features.shape[3]), features.dtype)

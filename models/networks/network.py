@@ -1,0 +1,108 @@
+"""What all networks share: an encoder, a decoder and a head, behind the interface of a model."""
+
+import json
+from abc import ABC, abstractmethod
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import keras
+import numpy as np
+
+from ..interface import Training
+from ..options import NetworkOptions
+from ..weights import find_weights
+from .blocks import Level, head
+from .layers import Standardize, Tensor
+from .pretrained import load_encoder
+from .trainer import Trainer, policy_for, trace_inference
+
+_LEAST_DEVIATION = 1e-3
+
+
+class Shape(NamedTuple):
+    """All that it takes to build a network again."""
+
+    options: NetworkOptions
+    channels: int
+    classes: int
+
+
+class Network(ABC):
+    """Whatever precision it trains in, a network predicts in float32, alike on every machine."""
+
+    @staticmethod
+    @abstractmethod
+    def encode(image: Tensor, options: NetworkOptions) -> list[Level]:
+        """Feature maps from fine to coarse."""
+
+    @staticmethod
+    @abstractmethod
+    def decode(levels: list[Level], options: NetworkOptions) -> Level: ...
+
+    def __init__(self, shape: Shape, model: keras.Model) -> None:
+        self.shape, self.model = shape, model
+        self._infer = trace_inference(model)
+
+    @classmethod
+    def build(cls, shape: Shape, policy: str = "float32") -> keras.Model:
+        previous = keras.config.dtype_policy()
+        keras.config.set_dtype_policy(policy)
+        try:
+            image = keras.Input((None, None, shape.channels))
+            standard = Standardize(name="standardize", dtype="float32")(image)
+            decoded = cls.decode(cls.encode(standard, shape.options), shape.options)
+            return keras.Model(image, head(decoded, shape.classes, image))
+        finally:
+            keras.config.set_dtype_policy(previous)
+
+    @classmethod
+    def untrained(cls, training: Training) -> Self:
+        """The network as it stands before its first step."""
+        channels, colours = training.data.pixel_sample()
+        options = NetworkOptions.model_validate(training.options.model_dump())
+        shape = Shape(options, channels.shape[1], len(training.data.class_pixels))
+        keras.utils.set_random_seed(training.seed)
+        model = cls.build(shape)
+        mean, deviation = channels.mean(axis=0), np.maximum(channels.std(axis=0), _LEAST_DEVIATION)
+        model.get_layer("standardize").set_weights([mean, deviation])
+        if path := find_weights(options):
+            load_encoder(model, path, (channels - mean) / deviation, colours)
+        return cls(shape, model)
+
+    @classmethod
+    def fit(cls, training: Training) -> tuple[Self, float]:
+        network, options = cls.untrained(training), training.options
+        policy = policy_for(options.precision)
+        trainer = _trainer(cls, network.shape, policy, options.loss, options.freeze)
+        weights, seconds = trainer.train(network.model.get_weights(), training)
+        network.model.set_weights(weights)
+        return network, seconds
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        stored = json.loads((folder / "network.json").read_text(encoding="utf-8"))
+        shape = Shape(NetworkOptions(**stored["options"]), stored["channels"], stored["classes"])
+        model = cls.build(shape)
+        with np.load(folder / "weights.npz") as arrays:
+            model.set_weights(list(arrays.values()))
+        return cls(shape, model)
+
+    def save(self, folder: Path) -> None:
+        # Where the weights started is of no use now, and may be a path on this machine.
+        options = self.shape.options.model_dump(exclude={"weights"})
+        stored = self.shape._asdict() | {"options": options}
+        (folder / "network.json").write_text(json.dumps(stored, indent=2), encoding="utf-8")
+        np.savez(folder / "weights.npz", *self.model.get_weights())
+
+    def predict_scores(self, channels: np.ndarray) -> np.ndarray:
+        return self._infer(channels)
+
+    @property
+    def parameters(self) -> int:
+        return sum(int(np.prod(weight.shape)) for weight in self.model.trainable_weights)
+
+
+@lru_cache(maxsize=1)
+def _trainer(network: type[Network], shape: Shape, policy: str, loss: str, freeze: int) -> Trainer:
+    return Trainer(network.build(shape, policy), loss, freeze)

@@ -1,0 +1,162 @@
+"""The training loop. Its traced graph is kept from one trial to the next."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from ..budget import Budget, Schedule
+from ..decision import best_labels
+from ..interface import Batch, Check, DivergedError, Training
+from ..metrics import Scores
+from .encoders import stage_of
+from .layers import Tensor
+from .losses import class_weights, total_loss
+from .optimizers import Optimizer
+
+# Train curves are counted on every fourth row and column.
+_GLANCE = np.s_[:, ::4, ::4]
+
+
+def policy_for(precision: str) -> str:
+    """The Keras dtype policy to train under."""
+    has_bfloat16 = not tf.config.list_physical_devices("GPU") and _processor_has_bfloat16()
+    wanted = precision == "bfloat16" or (precision == "auto" and has_bfloat16)
+    return "mixed_bfloat16" if wanted else "float32"
+
+
+@cache
+def _processor_has_bfloat16() -> bool:
+    from llvmlite import binding
+
+    return bool(binding.get_host_cpu_features().get("avx512bf16"))
+
+
+def trace_inference(model: keras.Model) -> Callable[[np.ndarray], np.ndarray]:
+    """The model as a function from one image of any size to its float32 logits."""
+
+    @tf.function(input_signature=[tf.TensorSpec(model.input_shape[1:])], autograph=False)
+    def infer(image: Tensor) -> Tensor:
+        return tf.cast(model(image[None], training=False)[0], tf.float32)
+
+    return lambda image: np.asarray(infer(image))
+
+
+class Trainer:
+    def __init__(self, model: keras.Model, loss: str, freeze: int) -> None:
+        self._model, self._loss = model, loss
+        for layer in model.layers:
+            layer.trainable = (stage_of(layer) or math.inf) > freeze
+        owned = [
+            (weight.value, layer) for layer in model.layers for weight in layer.trainable_weights
+        ]
+        self._weights = [weight for weight, _ in owned]
+        self._optimizer = Optimizer(self._weights, [bool(stage_of(layer)) for _, layer in owned])
+        self._coarse = keras.Model(model.input, model.get_layer("logits").output)
+        self._dropout = model.get_layer("dropout")
+        self._infer = trace_inference(model)
+
+    def train(self, start: list[np.ndarray], training: Training) -> tuple[list[np.ndarray], float]:
+        """The weights of the best check, and the seconds that the training took."""
+        data, options = training.data, training.options
+        self._warm_up(training)
+        self._reset(start, options.dropout)
+        budget = Budget(options, data.steps_per_epoch)
+        schedule = Schedule(options, budget.checks)
+        best, checked = start, 0
+        seen, losses = Scores.empty(len(data.class_pixels)), []
+        for step, batch in enumerate(data.batches(), start=1):
+            rate = schedule.rate(budget.progress(step - 1))
+            loss, glimpse = self._step(batch, step, rate, training)
+            if not math.isfinite(loss):
+                raise DivergedError(f"The loss became {loss} at step {step}.")
+            losses.append(loss)
+            seen.add(*glimpse)
+            if (due := budget.checks_due(step)) == checked:
+                continue
+            val, checked = self._validate(training, budget.val_pixels), due
+            curves = {f"val_{name}": value for name, value in val.summary().items()}
+            curves |= {f"train_{name}": value for name, value in seen.summary().items()}
+            curves |= {
+                "train_loss": float(np.mean(losses)),
+                "epoch": step / data.steps_per_epoch,
+                "seconds": budget.seconds,
+                "learning_rate": rate * options.rate_and_decay()[0],
+            }
+            objective = training.objective(val)
+            if schedule.is_best(-curves["val_loss"] if options.monitor == "loss" else objective):
+                best = self._model.get_weights()
+            training.on_check(Check(checked, checked / budget.checks, objective, curves))
+            if checked == budget.checks or schedule.should_stop:
+                break
+            seen, losses = Scores.empty(len(data.class_pixels)), []
+        return best, budget.seconds
+
+    def _warm_up(self, training: Training) -> None:
+        """Trace and compile before the clock starts, so that a first trial gets what others do."""
+        self._step(next(training.data.batches()), 1, 0.0, training)
+        image, labels = next(training.data.val_images(0))
+        _score(Scores.empty(len(training.data.class_pixels)), self._infer(image), labels)
+
+    def _reset(self, weights: list[np.ndarray], dropout: float) -> None:
+        self._model.set_weights(weights)
+        self._dropout.rate.assign(dropout)
+        self._optimizer.reset()
+
+    def _step(
+        self, batch: Batch, step: int, rate: float, training: Training
+    ) -> tuple[float, np.ndarray]:
+        options = training.options
+        weights = class_weights(training.data.class_pixels, options.class_weights)
+        seed = np.array([training.seed, step], np.int64)
+        loss, glimpse, gradients = self._gradients(*batch, weights, seed)
+        peak, decay = options.rate_and_decay()
+        numbers = [step, rate * peak, rate * peak * options.encoder_rate, decay, options.l2]
+        self._optimizer.apply(
+            options.optimizer, gradients, np.array(numbers, np.float32), options.l2 > 0
+        )
+        return float(loss), np.asarray(glimpse)
+
+    @tf.function(autograph=False)
+    def _gradients(
+        self, images: Tensor, labels: Tensor, weights: Tensor, seed: Tensor
+    ) -> tuple[Tensor, Tensor, list[Tensor]]:
+        self._dropout.seeds.state.assign(seed)
+        with tf.GradientTape() as tape:
+            logits, labels = _aligned(self._coarse(images, training=True), labels, seed[1])
+            loss = total_loss(self._loss, logits, labels, weights)
+        glimpse = labels[_GLANCE], tf.argmax(logits[_GLANCE], axis=-1, output_type=tf.int32)
+        return loss, tf.stack(glimpse), tape.gradient(loss, self._weights)
+
+    def _validate(self, training: Training, most_pixels: float) -> Scores:
+        scores = Scores.empty(len(training.data.class_pixels))
+        for image, labels in training.data.val_images(most_pixels):
+            _score(scores, self._infer(image), labels)
+        if not math.isfinite(scores.summed_loss):
+            raise DivergedError(f"The val loss became {scores.summed_loss}.")
+        return scores
+
+
+def _aligned(logits: Tensor, labels: Tensor, step: Tensor) -> tuple[Tensor, Tensor]:
+    """Logits and labels of one size.
+
+    Coarse logits meet one pixel of every four, a different one at each step. On average that is
+    the same lesson, for a quarter of the work.
+    """
+    stride = 2 ** round(math.log2(labels.shape[1] / logits.shape[1]))
+    if stride == 1:
+        return logits, labels
+    height, width = labels.shape[1] // 2, labels.shape[2] // 2
+    blocks = tf.reshape(labels[:, : 2 * height, : 2 * width], (-1, height, 2, width, 2))
+    size = [side * stride // 2 for side in logits.shape[1:3]]
+    return tf.image.resize(logits, size)[:, :height, :width], blocks[
+        :, :, step % 2, :, step // 2 % 2
+    ]
+
+
+def _score(scores: Scores, logits: np.ndarray, labels: np.ndarray) -> None:
+    scores.add(labels, best_labels(logits, *labels.shape))
+    scores.add_loss(labels, logits)
