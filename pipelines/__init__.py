@@ -1,0 +1,1 @@
+"""What users run: settings, the command line, studies and prediction."""

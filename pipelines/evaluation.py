@@ -1,0 +1,50 @@
+"""A model's scores on a split, in total and image by image."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..models.decision import best_labels
+from ..models.interface import Model
+from ..models.metrics import Scores
+from ..preprocessing.feed import Feed
+from ..preprocessing.survey import Example
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: Scores
+    images: list[str]
+    groups: list[str]
+    counts: np.ndarray
+    """Each image's confusion matrix, as rows of: image, true class, predicted class, pixels."""
+
+    def save(self, path: Path, classes: Sequence[str]) -> None:
+        np.savez_compressed(
+            path,
+            version=FORMAT_VERSION,
+            classes=classes,
+            images=self.images,
+            groups=self.groups,
+            counts=self.counts,
+        )
+
+
+def evaluate(model: Model, feed: Feed, examples: Sequence[Example], final: bool) -> Evaluation:
+    """A final score is taken at the labels' own size. The loss is always at the working size."""
+    scores, rows = Scores.empty(len(feed.class_pixels)), []
+    for index, (channels, labels, truth) in enumerate(feed.scored(examples, final)):
+        logits = model.predict_scores(channels)
+        scores.add_loss(labels, logits)
+        counts = scores.add(truth, best_labels(logits, *truth.shape))
+        true, predicted = counts.nonzero()
+        rows.append(
+            np.column_stack([np.full_like(true, index), true, predicted, counts[true, predicted]])
+        )
+    names = [each.sample.name for each in examples]
+    groups = [each.sample.group or each.sample.name for each in examples]
+    return Evaluation(scores, names, groups, np.concatenate(rows))

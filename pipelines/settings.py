@@ -1,0 +1,85 @@
+"""What the user set, in a file or on the command line, checked and put in order."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from ..errors import InputError, UnknownNameError
+from ..preprocessing.text_files import read_yaml
+from .options import BUDGETS, SETTINGS
+
+Options = TypeVar("Options", bound=BaseModel)
+Settings = dict[str, Any]
+
+_SHIPPED_STUDIES = Path(__file__).parent.parent / "studies"
+_PATHS = ("data", "classes", "weights", "out")
+_TIED_TO_THE_DATASET = ("data", "classes", "ignore", "official_val", "objective_classes")
+
+
+def gather(config: Path | str | None, given: Mapping[str, Any]) -> Settings:
+    """The settings of the file, overridden by those given directly."""
+    direct = _tidy(given, "")
+    from_file = _read_config(Path(config).expanduser()) if config else {}
+    if (
+        "dataset" in from_file
+        and direct.get("dataset", from_file["dataset"]) != from_file["dataset"]
+    ):
+        from_file = {
+            key: value for key, value in from_file.items() if key not in _TIED_TO_THE_DATASET
+        }
+    return layered(from_file, direct)
+
+
+def layered(*layers: Mapping[str, Any]) -> Settings:
+    """Later layers win. One that sets a budget replaces the other kind of budget too."""
+    merged: Settings = {}
+    for layer in layers:
+        if BUDGETS & layer.keys():
+            merged = {key: value for key, value in merged.items() if key not in BUDGETS}
+        merged |= layer
+    return merged
+
+
+def validated(kind: type[Options], settings: Mapping[str, Any], where: str = "") -> Options:
+    try:
+        return kind.model_validate(settings)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+    name = f"{where}{error['loc'][0] if error['loc'] else ''}".strip(" .")
+    if error["type"] == "literal_error":
+        choices = error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+        raise UnknownNameError(name, str(error["input"]), choices)
+    if isinstance(cause := error.get("ctx", {}).get("error"), InputError):
+        raise cause
+    reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    raise InputError(f"{name}={error['input']} is not valid: {reason}.")
+
+
+def _read_config(path: Path) -> Settings:
+    shipped = {each.stem: each for each in _SHIPPED_STUDIES.glob("*.yaml")}
+    if not path.is_file() and path.parent.name in ("", "studies") and path.stem in shipped:
+        path = shipped[path.stem]
+    content = read_yaml(path) or {}
+    if not isinstance(content, dict):
+        raise InputError(f"{path} should hold one `name: value` on each line.")
+    settings = _tidy(content, f" in {path}")
+    for name in _PATHS:
+        if isinstance(settings.get(name), str):
+            settings[name] = settings[name].replace("\\", "/")
+    return settings
+
+
+def _tidy(settings: Mapping[Any, Any], where: str) -> Settings:
+    """Without what is unset. `mlflow run` passes an empty text for each default of its own."""
+    tidy = {}
+    for key, value in settings.items():
+        name = str(key).replace("-", "_")
+        if name not in SETTINGS and name != "search":
+            raise UnknownNameError(
+                f"setting{where}:" if where else "setting", name, [*SETTINGS, "search"]
+            )
+        if value is not None and value != "":
+            tidy[name] = value
+    return tidy

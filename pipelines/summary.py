@@ -1,0 +1,63 @@
+"""The last words of a study: its table, its winner, and what to type next."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..preprocessing.dataset import Dataset
+from ..tracking.results import Result
+from ..tracking.store import Store
+from .launcher import command
+from .options import StudyOptions
+from .terminal import Terminal
+
+_COLUMNS = {
+    "val_objective": ("objective", "{:.3f}"),
+    "val_miou": ("val mIoU", "{:.3f}"),
+    "test_miou": ("test mIoU", "{:.3f}"),
+    "train_seconds": ("train s", "{:,.0f}"),
+    "latency_ms": ("latency ms", "{:,.1f}"),
+    "parameters": ("parameters", "{:,.0f}"),
+}
+
+
+def print_summary(
+    results: Sequence[Result],
+    dataset: Dataset,
+    options: StudyOptions,
+    store: Store,
+    out: Path,
+    terminal: Terminal,
+) -> None:
+    ranked = sorted(results, key=lambda each: -each.metrics.get("val_objective", -1))
+    winner = ranked[0]
+    if winner.error:
+        return
+    columns = {name: style for name, style in _COLUMNS.items() if name in winner.metrics}
+    if options.objective == "miou" and not options.objective_classes:
+        del columns["val_objective"]
+    rows = [
+        [
+            *map(str, each.axes.values()),
+            *(
+                "failed" if each.error else form.format(each.metrics[name])
+                for name, (_, form) in columns.items()
+            ),
+        ]
+        for each in ranked
+    ]
+    terminal.say()
+    terminal.table(
+        [*winner.axes, *(title for title, _ in columns.values())], rows, len(winner.axes)
+    )
+    described = ", ".join(f"{axis}={value}" for axis, value in winner.axes.items())
+    terminal.say(f"\nWinner on val: {described}", "bold")
+    if len(ranked) > 1 and options.seeds == 1:
+        terminal.say(
+            "Each score is from one seed, so a small gap may be chance. seeds=3 averages three."
+        )
+    if dataset.is_synthetic:
+        terminal.say("These scenes are generated, and say nothing about real images. Set data=DIR.")
+    terminal.say(f"\nThe table is in {out / 'results.csv'}")
+    terminal.say(f"Compare the runs:  {command('segbench', store)} ui")
+    serve = f"models serve -m {winner.model_uri} --env-manager local"
+    terminal.say(f"Serve the winner:  {command('mlflow', store)} {serve}")

@@ -1,0 +1,56 @@
+"""A trained predictor as an MLflow model, logged without loading it."""
+
+import tempfile
+import threading
+from collections.abc import Mapping
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+import mlflow.pyfunc
+import pandas as pd
+from mlflow.entities import LoggedModelOutput
+from mlflow.models import Model, ModelSignature
+from mlflow.types import ColSpec, Schema
+
+from .runs import Run
+
+# What a predictor imports. MLflow takes ten seconds to infer this, and gets it wrong.
+_REQUIREMENTS = (
+    "mlflow tensorflow keras numpy numba opencv-python-headless scikit-image pillow tifffile "
+    "imagecodecs pydantic safetensors"
+).split()
+_SIGNATURE = ModelSignature(
+    Schema([ColSpec("binary", "image")]), Schema([ColSpec("binary", "mask")])
+)
+# MLflow passes the model from its source file to `save_model` through a global.
+_SAVING = threading.Lock()
+
+
+def log_model(
+    run: Run, name: str, predictor: Path, code: Path, example: bytes, params: Mapping[str, object]
+) -> str:
+    """Log a predictor's folder with a copy of the code, and return the model's URI."""
+    texts = {key: str(value) for key, value in params.items()}
+    logged = run.client.create_logged_model(run.experiment_id, name, run.id, params=texts)
+    described = Model(logged.artifact_location, run.id, model_id=logged.model_id)
+    with tempfile.TemporaryDirectory() as scratch, _SAVING:
+        mlflow.pyfunc.save_model(
+            f"{scratch}/model",
+            python_model=str(Path(__file__).with_name("pyfunc_model.py")),
+            artifacts={"predictor": str(predictor), "code": str(code)},
+            signature=_SIGNATURE,
+            input_example=pd.DataFrame({"image": [example]}),
+            pip_requirements=[_pinned(package) for package in _REQUIREMENTS],
+            mlflow_model=described,
+        )
+        run.client.log_model_artifacts(logged.model_id, f"{scratch}/model")
+    run.client.log_outputs(run.id, [LoggedModelOutput(logged.model_id, step=0)])
+    run.client.finalize_logged_model(logged.model_id, "READY")
+    return str(logged.model_uri)
+
+
+def _pinned(package: str) -> str:
+    try:
+        return f"{package}=={version(package)}"
+    except PackageNotFoundError:  # Installed under another name, such as tensorflow-cpu.
+        return package

@@ -1,0 +1,48 @@
+"""A study's table of results: one row for each combination."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+METRICS = (
+    *("train_miou", "val_miou", "val_accuracy", "val_mean_accuracy", "val_loss"),
+    *("test_miou", "test_accuracy", "test_mean_accuracy"),
+    *("train_seconds", "preprocess_ms", "inference_ms", "latency_ms", "parameters"),
+)
+
+
+@dataclass
+class Result:
+    axes: dict[str, Any]
+    metrics: dict[str, float] = field(default_factory=dict)
+    model_uri: str | None = None
+    error: str | None = None
+
+    def row(self) -> dict[str, Any]:
+        """What was not measured is None. The fixed columns come first, whatever the axes."""
+        measured: dict[str, Any] = {name: self.metrics.get(name) for name in METRICS}
+        measured["parameters"] = measured["parameters"] and round(measured["parameters"])
+        return {
+            "variant": None,
+            "model": None,
+            **measured,
+            "model_uri": self.model_uri,
+            **self.axes,
+            "val_objective": self.metrics.get("val_objective"),
+        }
+
+
+def write_results(results: Sequence[Result], path: Path) -> None:
+    rows = [{key: _inert(value) for key, value in result.row().items()} for result in results]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def _inert(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets the mark that keeps it text."""
+    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if is_formula else value

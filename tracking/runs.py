@@ -1,0 +1,149 @@
+"""MLflow runs, nested as study > combination > trial or final.
+
+Every call names its run, because MLflow's "active run" is confused by the one `mlflow run` opens.
+"""
+
+import os
+import re
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import TracebackType
+from typing import Literal, Self
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunTag
+
+from ..errors import InputError
+from .store import Store, runs_page
+
+FORMAT_VERSION = 1
+
+Level = Literal["study", "combination", "trial", "final"]
+
+_EXPERIMENT = "segbench"
+_LONGEST_CLASS_KEY = 100
+
+
+@dataclass(frozen=True)
+class Run:
+    """As a context manager, it ends as FINISHED, FAILED or KILLED by how the block ends."""
+
+    client: MlflowClient
+    experiment_id: str
+    id: str
+    lineage: Mapping[str, object]
+    """Tags that it carries and hands down."""
+
+    @classmethod
+    def open_study(cls, store: Store, name: str, tags: Mapping[str, object]) -> Self:
+        """The run that `mlflow run` made for this process, or else a new one."""
+        client = connect(store)
+        # Taken out, so that a second study in this process gets a run of its own.
+        if run_id := os.environ.pop("MLFLOW_RUN_ID", None):
+            info = client.get_run(run_id).info
+            if re.fullmatch(r"[a-z]+-[a-z]+-\d+", info.run_name or ""):  # One that MLflow made up.
+                client.update_run(run_id, name=name)
+        else:
+            info = client.create_run(_experiment_id(client, store), run_name=name).info
+        lineage = {"segbench.format": FORMAT_VERSION, "segbench.study": info.run_id, **tags}
+        run = cls(client, info.experiment_id, info.run_id, lineage)
+        run.log(tags=lineage | {"segbench.level": "study"})
+        return run
+
+    def child(self, level: Level, name: str, lineage: Mapping[str, object] | None = None) -> Self:
+        lineage = {**self.lineage, **(lineage or {})}
+        tags = lineage | {"segbench.level": level, "mlflow.parentRunId": self.id}
+        texts = {key: _text(value) for key, value in tags.items()}
+        info = self.client.create_run(self.experiment_id, tags=texts, run_name=name).info
+        return type(self)(self.client, self.experiment_id, info.run_id, lineage)
+
+    @property
+    def page(self) -> str:
+        return runs_page(self.experiment_id, self.id)
+
+    def log(
+        self,
+        *,
+        params: Mapping[str, object] | None = None,
+        metrics: Mapping[str, float] | None = None,
+        tags: Mapping[str, object] | None = None,
+        step: int = 0,
+    ) -> None:
+        now = int(1000 * time.time())
+        self.client.log_batch(
+            self.id,
+            [Metric(key, float(value), now, step) for key, value in (metrics or {}).items()],
+            [Param(key, _text(value)) for key, value in (params or {}).items()],
+            [RunTag(key, _text(value)) for key, value in (tags or {}).items()],
+        )
+
+    def describe(self, markdown: str) -> None:
+        self.log(tags={"mlflow.note.content": markdown})
+
+    def attach(self, folder: Path) -> None:
+        self.client.log_artifacts(self.id, str(folder))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if isinstance(error, Exception):
+            self.log(tags={"segbench.error": str(error)[-2000:]})
+        status = "FAILED" if isinstance(error, Exception) else "KILLED" if error else "FINISHED"
+        self.client.set_terminated(self.id, status)
+
+
+def connect(store: Store) -> MlflowClient:
+    try:
+        with store.creating():
+            client = MlflowClient(store.uri)
+            client.search_experiments(max_results=1)
+    except Exception as error:  # Each kind of store has its own errors, which may quote a password.
+        raise InputError(
+            f"The MLflow tracking store cannot be opened ({type(error).__name__}). "
+            "Check MLFLOW_TRACKING_URI, or unset it to use ./mlflow.db."
+        ) from error
+    return client
+
+
+def latest_study(client: MlflowClient) -> tuple[str, str] | None:
+    """The ids of the newest study's experiment and run."""
+    experiments = [each.experiment_id for each in client.search_experiments()]
+    found = client.search_runs(experiments, "tags.`segbench.level` = 'study'", max_results=1)
+    return (found[0].info.experiment_id, found[0].info.run_id) if found else None
+
+
+def class_keys(names: Sequence[str]) -> list[str]:
+    """Class names as parts of metric keys, which allow few characters. They stay distinct."""
+    keys = [re.sub(r"[^\w -]+", "_", name)[:_LONGEST_CLASS_KEY].strip("_ ") for name in names]
+    if len({key.casefold() for key in keys if key}) < len(keys):
+        return [f"{position} {key}".strip() for position, key in enumerate(keys)]
+    return keys
+
+
+def _experiment_id(client: MlflowClient, store: Store) -> str:
+    if experiment_id := os.environ.get("MLFLOW_EXPERIMENT_ID"):
+        return experiment_id
+    name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or _EXPERIMENT
+    with store.creating():
+        experiment = client.get_experiment_by_name(name)
+        if experiment is None:
+            artifacts = (store.state / "artifacts").as_uri() if store.is_local else None
+            kind = {"mlflow.experimentKind": "custom_model_development"}
+            return client.create_experiment(name, artifacts, kind)
+    if experiment.lifecycle_stage == "deleted":
+        raise InputError(
+            f"The MLflow experiment '{name}' was deleted. Restore it with `mlflow experiments "
+            f"restore -x {experiment.experiment_id}`, or name another in MLFLOW_EXPERIMENT_NAME."
+        )
+    return str(experiment.experiment_id)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(_text, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)

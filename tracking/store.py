@@ -1,0 +1,57 @@
+"""Where records go. This imports no MLflow, so that `check` can find its state at once."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+import xxhash
+from filelock import FileLock
+
+MLFLOW_PORT = 5055
+DASHBOARD_PORT = 8055
+
+_SQLITE = "sqlite:///"
+
+
+@dataclass(frozen=True)
+class Store:
+    """An MLflow tracking store, and the folder that holds what else belongs to it."""
+
+    uri: str
+    state: Path
+
+    @classmethod
+    def current(cls, data: Path | None = None) -> "Store":
+        """The store that MLflow itself would use. Its state is never put inside `data`."""
+        uri = os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}mlflow.db"
+        if not uri.startswith(_SQLITE):
+            return cls(uri, _state_away_from(uri))
+        database = Path(uri.removeprefix(_SQLITE)).resolve()
+        uri = f"{_SQLITE}{database.as_posix()}"
+        beside, away = database.parent / ".segbench" / database.stem, _state_away_from(uri)
+        in_the_data = data is not None and beside.is_relative_to(data.expanduser().resolve())
+        return cls(uri, away if not beside.exists() and (in_the_data or away.exists()) else beside)
+
+    @property
+    def is_local(self) -> bool:
+        return not self.uri.startswith(("http://", "https://", "databricks"))
+
+    @property
+    def optuna_uri(self) -> str:
+        return f"{_SQLITE}{(self.state / 'optuna.db').as_posix()}"
+
+    def creating(self) -> FileLock:
+        """Held while a database may be made: two processes that make one at once both crash."""
+        self.state.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.state / "creating.lock")
+
+
+def _state_away_from(uri: str) -> Path:
+    return platformdirs.user_data_path("segbench") / xxhash.xxh3_64_hexdigest(uri.encode())
+
+
+def runs_page(experiment_id: str, run_id: str = "", port: int = MLFLOW_PORT) -> str:
+    """A link into the MLflow UI. Without the workflow type it opens in its GenAI view."""
+    path = f"experiments/{experiment_id}/runs/{run_id}".rstrip("/")
+    return f"http://127.0.0.1:{port}/#/{path}?workflowType=machine_learning"
