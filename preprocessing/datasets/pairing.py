@@ -4,7 +4,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from functools import partial
+from itertools import product, takewhile
 from pathlib import Path
 
 from ..problems import Problems, listed
@@ -12,6 +13,8 @@ from ..sources import File, Sample
 from .listing import Listing, is_image, report_orphans, stem
 from .words import MASK_WORDS, place_of, role_of, split_of, without_roles, words
 
+Place = Callable[[str], Hashable]
+"""Gives each folder a key. A folder of images and its folder of masks get the same one."""
 Keys = Callable[[Sequence[str]], list[Hashable]]
 """Gives each name on one side a key. An image and its mask get the same one."""
 
@@ -29,10 +32,8 @@ class _Pairing:
 def pair_files(root: Path, names: Sequence[str], problems: Problems) -> Listing:
     pictures = list(filter(is_image, names))
     pairing = _by_folder(pictures)
-    if pairing.images:
+    if pairing.images or pairing.masks:
         pairing = max(pairing, _by_name(pictures), key=_explained)
-    elif not _explained(pairing):
-        pairing = _by_name(pictures)
     if not _explained(pairing):
         return Listing(pairing.layout, [])
     for images, masks in pairing.ambiguous:
@@ -61,64 +62,56 @@ def _folder(name: str) -> str:
 
 
 def _by_folder(names: Sequence[str]) -> _Pairing:
-    pairing = _sides("folders of images and masks", names, lambda n: role_of(_folder(n)) == "mask")
-    # Folders that say they hold images go first, so that `depth/` beside `rgb/` is no rival.
-    unnamed = [name for name in pairing.images if not role_of(_folder(name))]
-    pairing.images = [name for name in pairing.images if role_of(_folder(name))]
-    for latecomers in ([], unnamed):
-        pairing.images += latecomers
-        _match(pairing, lambda folder: place_of(folder, strict=True))
-        _match(pairing, lambda folder: place_of(folder, strict=False))
-    return pairing
+    places = [partial(place_of, strict=strict) for strict in (True, False)]
+    return _pair("folders of images and masks", names, lambda name: role_of(_folder(name)), places)
 
 
 def _by_name(names: Sequence[str]) -> _Pairing:
-    def is_mask(name: str) -> bool:
+    def role(name: str) -> str:
         own = [word for word in words(stem(name)) if not word.isdigit()]
-        return bool(MASK_WORDS.intersection(own[:1] + own[-1:]))
+        return "mask" if MASK_WORDS.intersection(own[:1] + own[-1:]) else "image"
 
-    pairing = _sides("masks named as such, beside their images", names, is_mask)
-    _match(pairing, lambda folder: folder)
-    return pairing
+    return _pair("masks named as such, beside their images", names, role, [str])
 
 
-def _sides(layout: str, names: Iterable[str], is_mask: Callable[[str], bool]) -> _Pairing:
-    pairing = _Pairing(layout, [], [])
+def _pair(
+    layout: str, names: Sequence[str], role: Callable[[str], str | None], places: Sequence[Place]
+) -> _Pairing:
+    """Pair what shares a place, by ever looser readings of the places and of the names.
+
+    Files of no role count as images, but wait their turn, so that `depth/` is no rival to `rgb/`.
+    """
+    by_role = defaultdict(list)
     for name in names:
-        (pairing.masks if is_mask(name) else pairing.images).append(name)
+        by_role[role(name)].append(name)
+    # Where any names match, a shared affix among the rest means nothing: those are orphans.
+    for readings in ((_same_stem, _same_but_for_roles), (_same_but_for_affixes,)):
+        pairing = _Pairing(layout, [], by_role["mask"])
+        for images in (by_role["image"], by_role[None]):
+            pairing.images += images
+            for place, keys in product(places, readings):
+                _match(pairing, place, keys)
+        if _explained(pairing):
+            break
     return pairing
 
 
-def _match(pairing: _Pairing, place: Callable[[str], Hashable]) -> None:
-    """Pair what shares a place, by ever looser readings of the names."""
+def _match(pairing: _Pairing, place: Place, keys: Keys) -> None:
     places = {folder: place(folder) for folder in set(map(_folder, pairing.images + pairing.masks))}
     sides = _grouped(
         pairing.images, pairing.masks, lambda names: [places[_folder(name)] for name in names]
     )
     pairing.images, pairing.masks = [], []
     for images, masks in sides:
-        at_first = len(images)
-        for keys in (_same_stem, _same_but_for_roles, _same_but_for_affixes):
-            # Among leftovers, a shared affix means nothing: they are orphans.
-            if images and masks and (keys is not _same_but_for_affixes or len(images) == at_first):
-                images, masks = _pair_by(keys, images, masks, pairing)
-        pairing.images += images
-        pairing.masks += masks
-
-
-def _pair_by(
-    keys: Keys, images: list[str], masks: list[str], pairing: _Pairing
-) -> tuple[list[str], list[str]]:
-    spare_images, spare_masks = [], []
-    for its_images, its_masks in _grouped(images, masks, keys):
-        if len(its_images) == len(its_masks) == 1:
-            pairing.pairs[its_images[0]] = its_masks[0]
-        elif its_images and its_masks:
-            pairing.ambiguous.append((its_images, its_masks))
-        else:
-            spare_images += its_images
-            spare_masks += its_masks
-    return spare_images, spare_masks
+        groups = _grouped(images, masks, keys) if images and masks else [(images, masks)]
+        for its_images, its_masks in groups:
+            if len(its_images) == len(its_masks) == 1:
+                pairing.pairs[its_images[0]] = its_masks[0]
+            elif its_images and its_masks:
+                pairing.ambiguous.append((its_images, its_masks))
+            else:
+                pairing.images += its_images
+                pairing.masks += its_masks
 
 
 def _grouped(images: list[str], masks: list[str], keys: Keys) -> list[tuple[list[str], list[str]]]:

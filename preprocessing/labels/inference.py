@@ -129,7 +129,7 @@ def _colours(census: Census, problems: Problems) -> Reading:
         problems.warn("stray values", message, census.holder(min(strays)))
     entries = [
         Entry(show_code(code, True), (code,), id=indices.get(code), colour=rgb_of(code))
-        for code in sorted(codes, key=lambda code: indices.get(code, code))
+        for code in sorted(codes, key=lambda code: (code != TRANSPARENT, indices.get(code, code)))
         if code not in strays
     ]
     return Reading(entries, "palette colours" if indices else "colours")

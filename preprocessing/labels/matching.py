@@ -20,9 +20,9 @@ _STRAY_SHARE_OF_SOFT_MASKS = 0.1
 def match(census: Census, table: ClassTable, problems: Problems) -> Reading | None:
     """The masks as the table reads them. None if they contradict a table that is not binding."""
     reading = max(_readings(census, table), key=lambda each: _claimed(census, each) @ census.pixels)
+    _refuse_blurred_ids(census, reading)
     is_soft = soft.is_soft(census) and not _claimed(census, reading).all()
     if is_soft:
-        _refuse_blurred_ids(census, reading)
         encoding = f"{reading.encoding}, with blurred edges snapped to the nearest"
         reading = Reading(soft.snap(census, reading.entries), encoding)
     marks = ignore_marks(census) | {

@@ -1,0 +1,49 @@
+import math
+from types import SimpleNamespace
+
+import pytest
+
+from segbench.models.budget import Budget, Schedule
+from segbench.models.options import TrainingOptions
+
+
+def budget(**options):
+    clock = SimpleNamespace(now=100.0)
+    return Budget(TrainingOptions(**options), 7, lambda: clock.now), clock
+
+
+def test_epochs_are_checked_one_by_one_whatever_the_clock_says():
+    epochs, clock = budget(epochs=3)
+    clock.now += 1e6
+    assert [epochs.checks_due(steps) for steps in (6, 7, 20, 21)] == [0, 1, 2, 3]
+    assert epochs.val_pixels == math.inf
+
+
+def test_minutes_are_checked_at_tenths_whatever_the_steps():
+    minutes, clock = budget(minutes=2)
+    clock.now += 30
+    assert (minutes.progress(10**6), minutes.checks_due(10**6)) == (0.25, 2)
+
+
+def test_with_both_budgets_the_first_to_end_counts():
+    both, clock = budget(epochs=10, minutes=1)
+    clock.now += 30
+    assert (both.progress(7), both.progress(70)) == (0.5, 1)
+
+
+def test_the_cosine_schedule_warms_up_and_ends_at_zero():
+    rates = [Schedule(TrainingOptions(), 10).rate(at) for at in (0, 0.05, 0.5, 1)]
+    assert rates == pytest.approx([0.02, 1, 0.5, 0], abs=0.01)
+
+
+def test_a_plateau_lowers_the_rate_and_a_long_one_stops_the_training():
+    schedule, seen = Schedule(TrainingOptions(schedule="plateau", patience=4), 20), []
+    for score in (0.1, 0.5, 0.4, 0.3, 0.4, 0.2):
+        seen.append((schedule.is_best(score), round(schedule.rate(0.5), 3), schedule.should_stop))
+    assert seen[1:] == [
+        (True, 1, False),
+        (False, 1, False),
+        (False, 0.1, False),
+        (False, 0.1, False),
+        (False, 0.01, True),
+    ]

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from one_batch import OneBatch, training
+
+from segbench.models.interface import DivergedError
+
+pytestmark = pytest.mark.slow
+
+DATA = OneBatch(side=8)
+
+
+def fit(data=DATA, **settings):
+    checks = []
+    kind, plan = training("unet", data, checks.append, **{"depth": 1, "width": 4} | settings)
+    return *kind.fit(plan), checks
+
+
+def test_a_training_owes_nothing_to_the_one_before_it():
+    first, *_ = fit(epochs=2, dropout=0.2)
+    fit(epochs=1, optimizer="sgd", l2=0.1, seed=3)
+    again, *_ = fit(epochs=2, dropout=0.2)
+    other, *_ = fit(epochs=2, dropout=0.2, seed=1)
+    scores = [model.predict_scores(DATA.images[0]) for model in (first, again, other)]
+    np.testing.assert_array_equal(scores[0], scores[1])
+    assert not np.array_equal(scores[0], scores[2])
+
+
+def test_early_stopping_restores_the_best_weights():
+    class Contrary(OneBatch):
+        """The better that train is learned, the worse val gets."""
+
+        def val_images(self, most_pixels):
+            return zip(self.images, (self.labels + 1) % 3, strict=True)
+
+    data = Contrary(side=8)
+    settings = {"schedule": "constant", "monitor": "loss", "precision": "float32"}
+    model, _, checks = fit(data, epochs=50, patience=3, **settings)
+    losses = [check.curves["val_loss"] for check in checks]
+    assert len(losses) == np.argmin(losses) + 4 < 50
+    logits = np.stack([model.predict_scores(image) for image in data.images])
+    true = np.take_along_axis(logits, (data.labels[..., None] + 1) % 3, axis=-1)[..., 0]
+    assert np.mean(np.log(np.exp(logits).sum(axis=-1)) - true) == pytest.approx(
+        min(losses), abs=1e-4
+    )
+
+
+def test_a_budget_in_minutes_is_used_up():
+    _, seconds, checks = fit(minutes=0.01, patience=10)
+    assert seconds >= 0.6
+    assert (checks[-1].number, checks[-1].progress) == (10, 1)
+
+
+def test_divergence_is_an_error_of_its_own():
+    with pytest.raises(DivergedError):
+        fit(epochs=3, optimizer="sgd", learning_rate=1e30)
+
+
+def test_frozen_stages_stay_and_the_encoder_has_its_own_rate():
+    settings = {
+        "encoder": "mobilenetv4_small",
+        "freeze": 2,
+        "encoder_rate": 0.01,
+        "weight_decay": 0,
+    }
+    kind, plan = training(
+        "fast", OneBatch(), epochs=0.1, schedule="constant", learning_rate=0.1, **settings
+    )
+    before, (after, _) = kind.untrained(plan), kind.fit(plan)
+
+    def moved(layer):
+        pairs = zip(
+            *(each.model.get_layer(layer).get_weights() for each in (before, after)), strict=True
+        )
+        return max(np.abs(new - old).max() for old, new in pairs)
+
+    assert moved("stage2.blocks.0.0.conv") == moved("stage2.blocks.0.0.bn1") == 0
+    # Adam's first step is as long as its learning rate.
+    assert (moved("stage3.blocks.1.0.conv"), moved("logits")) == pytest.approx(
+        (0.001, 0.1), rel=0.01
+    )

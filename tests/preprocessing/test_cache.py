@@ -1,0 +1,50 @@
+import os
+import shutil
+
+import numpy as np
+import pytest
+from scenes import blocks, labels_of, save, write_folder
+
+from segbench.preprocessing.cache import atomic
+from segbench.preprocessing.sources import File
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    paths, read = [], File.read
+    monkeypatch.setattr(File, "read", lambda file: paths.append(file.path) or read(file))
+    return paths
+
+
+def test_each_file_is_decoded_once_for_each_setting(root, load, reads):
+    write_folder(root)
+    first = load(root)
+    assert len(reads) == 12
+    assert load(root).digest == first.digest
+    assert len(reads) == 12
+    assert load(root, size="24x16").image(first.splits["val"][0]).shape == (32, 48, 3)
+    assert len(reads) == 24
+
+
+def test_an_edit_is_noticed_even_with_its_size_and_time_put_back(root, load):
+    write_folder(root, suffix="bmp")
+    before, path = load(root), root / "masks/0.bmp"
+    status = path.stat()
+    save(path, blocks(99))
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    after = load(root)
+    np.testing.assert_array_equal(labels_of(after)["images/0.png"], blocks(99))
+    assert after.digest != before.digest
+
+
+def test_deleted_arrays_are_made_again(root, load):
+    truth = write_folder(root)
+    shutil.rmtree(load(root).cache.root / "arrays")
+    np.testing.assert_equal(labels_of(load(root)), truth)
+
+
+def test_a_failed_write_leaves_nothing(tmp_path):
+    with pytest.raises(OSError, match="full"), atomic(tmp_path / "folder/file") as partial:
+        partial.write_text("half")
+        raise OSError("full")
+    assert list((tmp_path / "folder").iterdir()) == []
