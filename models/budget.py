@@ -2,13 +2,15 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from .options import TrainingOptions
 
 _CHECKS_ON_THE_CLOCK = 10
 # At this rate, checks take about a twentieth of a small U-Net's time on two cores.
 _VAL_PIXELS_PER_SECOND = 18_000
+_SHARE_FOR_CHECKS = 0.1
 _WARM_UP = 0.05
 _PLATEAU_FACTOR = 0.1
 
@@ -23,6 +25,7 @@ class Budget:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._clock, self._started = clock, clock()
+        self._reached, self._checking = 0, 0.0
         self._steps = math.ceil(options.epochs * steps_per_epoch) if options.epochs else math.inf
         self._seconds = 60 * (options.minutes or (math.inf if options.epochs else 1))
         self.checks = math.ceil(options.epochs) if options.epochs else _CHECKS_ON_THE_CLOCK
@@ -36,8 +39,18 @@ class Budget:
     def progress(self, steps: int) -> float:
         return min(1.0, max(steps / self._steps, self.seconds / self._seconds))
 
-    def checks_due(self, steps: int) -> int:
-        return math.floor(self.progress(steps) * self.checks + 1e-9)
+    def check_due(self, steps: int) -> int | None:
+        """The number of the check to make now, if any. On the clock, a slow network skips some."""
+        reached = math.floor(self.progress(steps) * self.checks + 1e-9)
+        is_new, self._reached = reached > self._reached, reached
+        is_dear = self.val_pixels < math.inf and self._checking > _SHARE_FOR_CHECKS * self.seconds
+        return reached if is_new and (reached == self.checks or not is_dear) else None
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        started = self._clock()
+        yield
+        self._checking += self._clock() - started
 
 
 class Schedule:

@@ -36,7 +36,7 @@ def _known_terms(loss: str) -> str:
     return "+".join(terms)
 
 
-class NetworkOptions(BaseModel, frozen=True, defer_build=True):
+class NetworkOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=True):
     """Networks"""
 
     encoder: Encoder = Field("plain", description="`plain` is the U-Net's own; others are timm's.")
@@ -58,7 +58,7 @@ class NetworkOptions(BaseModel, frozen=True, defer_build=True):
     output_stride: int = Field(16, ge=8, le=16, multiple_of=8, description="DeepLabV3's stride.")
 
 
-class TrainingOptions(BaseModel, frozen=True, defer_build=True):
+class TrainingOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=True):
     """Training"""
 
     epochs: float | None = Field(None, gt=0, description="Budget of one training, in passes.")
@@ -90,9 +90,11 @@ class TrainingOptions(BaseModel, frozen=True, defer_build=True):
         "none",
         description="Weigh each class by its inverse frequency in train, or by a root of it.",
     )
-    freeze: int = Field(0, ge=0, le=5, description="Stages of a timm encoder that do not learn.")
+    freeze: int = Field(
+        0, ge=0, le=5, description="Stages of a pretrained encoder that stay as they are."
+    )
     encoder_rate: float = Field(
-        1.0, gt=0, description="A timm encoder's share of the learning rate."
+        0.1, gt=0, description="A pretrained encoder's share of the learning rate."
     )
     precision: Literal["auto", "float32", "bfloat16"] = Field(
         "auto", description="Of training. `auto` is bfloat16 on processors that have it."

@@ -8,7 +8,7 @@ from pydantic import BaseModel, model_validator
 from .options import OPTIMIZER_DEFAULTS
 
 
-class Range(BaseModel, frozen=True, extra="forbid"):
+class Range(BaseModel, frozen=True, allow_inf_nan=False, extra="forbid"):
     low: float
     high: float
     log: bool = False

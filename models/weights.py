@@ -7,7 +7,7 @@ from ..errors import InputError
 from .options import NetworkOptions
 
 IMAGENET = {
-    "resnet18": "timm/resnet18.a1_in1k",
+    "resnet18": "timm/resnet18.tv_in1k",
     "resnet50": "timm/resnet50.a1_in1k",
     "resnet101": "timm/resnet101.a1_in1k",
     "mobilenetv3_small": "timm/mobilenetv3_small_100.lamb_in1k",

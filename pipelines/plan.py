@@ -1,6 +1,7 @@
 """From settings to the combinations that a study compares."""
 
 import itertools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,12 +45,14 @@ def make_plan(settings: Settings) -> Plan:
     single = {name: value for name, value in settings.items() if name not in axes}
     data_defaults = READERS[choose_reader(validated(DataOptions, single))].defaults
     named = as_list(settings.get("variant", "all"))
-    combinations = [
-        _combination(dict(zip(axes, values, strict=True)), single, data_defaults)
-        for values in itertools.islice(itertools.product(*axes.values()), MAX_COMBINATIONS + 1)
-    ]
-    if len(combinations) > MAX_COMBINATIONS:
+    cases = settings.get("cases", [{}])
+    if len(cases) * math.prod(map(len, axes.values())) > MAX_COMBINATIONS:
         raise InputError(f"That is more than {MAX_COMBINATIONS:,} combinations. Use `search`.")
+    names = list(dict.fromkeys(itertools.chain(axes, *cases)))
+    combinations = [
+        _combination(single | dict(zip(axes, values, strict=True)) | case, names, data_defaults)
+        for *values, case in itertools.product(*axes.values(), cases)
+    ]
     options = validated(StudyOptions, layered(data_defaults, single))
     distinct = list({each.name: each for each in combinations}.values())
     return Plan(options, distinct, frozenset(THESIS_VARIANTS).difference(named))
@@ -74,10 +77,12 @@ def _axes(settings: Settings) -> dict[str, list[Any]]:
     return axes
 
 
-def _combination(axes: Settings, single: Settings, data_defaults: Mapping[str, Any]) -> Combination:
-    if str(axes["model"]) not in MODELS:
-        raise UnknownNameError("model", str(axes["model"]), MODELS)
-    entry, chosen = MODELS[axes["model"]], single | axes
+def _combination(
+    chosen: Settings, axes: list[str], data_defaults: Mapping[str, Any]
+) -> Combination:
+    if str(chosen["model"]) not in MODELS:
+        raise UnknownNameError("model", str(chosen["model"]), MODELS)
+    entry = MODELS[chosen["model"]]
     recipe = validated(Recipe, layered(entry.defaults, data_defaults, chosen, entry.fixed))
     Variant(recipe.variant)
     if recipe.encoder == "plain" and "encoder" in entry.defaults:
@@ -85,14 +90,14 @@ def _combination(axes: Settings, single: Settings, data_defaults: Mapping[str, A
             f"Only the U-Nets have a plain encoder. Give {recipe.model} one of timm's."
         )
     space = {name: each for name, each in entry.space.items() if name not in chosen}
-    for name, candidates in _searched(single.get("search", {}), recipe).items():
+    for name, candidates in _searched(chosen.get("search", {}), recipe).items():
         if name in axes:
             raise InputError(f"`{name}` is both an axis and in `search`. Keep one of the two.")
         space[name] = candidates
     space = {name: each for name, each in space.items() if each and name not in entry.fixed}
     # Other settings' ranges depend on the optimizer, so it is drawn first.
     space = dict(sorted(space.items(), key=lambda item: item[0] != "optimizer"))
-    plain = recipe.model_dump(mode="json")
+    plain = recipe.in_effect()
     return Combination({name: plain[name] for name in axes}, recipe, space)
 
 

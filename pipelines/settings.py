@@ -1,6 +1,6 @@
 """What the user set, in a file or on the command line, checked and put in order."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,12 +8,13 @@ from pydantic import BaseModel, ValidationError
 
 from ..errors import InputError, UnknownNameError
 from ..preprocessing.text_files import read_yaml
-from .options import BUDGETS, SETTINGS
+from .options import AXES, BUDGETS, SETTINGS
 
 Options = TypeVar("Options", bound=BaseModel)
 Settings = dict[str, Any]
 
 _SHIPPED_STUDIES = Path(__file__).parent.parent / "studies"
+_KNOWN = (*SETTINGS, "search", "cases")
 _PATHS = ("data", "classes", "weights", "out")
 _TIED_TO_THE_DATASET = ("data", "classes", "ignore", "official_val", "objective_classes")
 
@@ -22,13 +23,10 @@ def gather(config: Path | str | None, given: Mapping[str, Any]) -> Settings:
     """The settings of the file, overridden by those given directly."""
     direct = _tidy(given, "")
     from_file = _read_config(Path(config).expanduser()) if config else {}
-    if (
-        "dataset" in from_file
-        and direct.get("dataset", from_file["dataset"]) != from_file["dataset"]
-    ):
-        from_file = {
-            key: value for key, value in from_file.items() if key not in _TIED_TO_THE_DATASET
-        }
+    if "dataset" in direct and from_file.get("dataset", direct["dataset"]) != direct["dataset"]:
+        from_file = _without(from_file, _TIED_TO_THE_DATASET)
+    if "cases" in from_file:
+        from_file["cases"] = [_without(case, direct) for case in from_file["cases"]]
     return layered(from_file, direct)
 
 
@@ -37,7 +35,7 @@ def layered(*layers: Mapping[str, Any]) -> Settings:
     merged: Settings = {}
     for layer in layers:
         if BUDGETS & layer.keys():
-            merged = {key: value for key, value in merged.items() if key not in BUDGETS}
+            merged = _without(merged, BUDGETS)
         merged |= layer
     return merged
 
@@ -76,10 +74,21 @@ def _tidy(settings: Mapping[Any, Any], where: str) -> Settings:
     tidy = {}
     for key, value in settings.items():
         name = str(key).replace("-", "_")
-        if name not in SETTINGS and name != "search":
-            raise UnknownNameError(
-                f"setting{where}:" if where else "setting", name, [*SETTINGS, "search"]
-            )
+        if name not in _KNOWN:
+            raise UnknownNameError(f"setting{where}:" if where else "setting", name, _KNOWN)
         if value is not None and value != "":
-            tidy[name] = value
+            tidy[name] = _cases(value, where) if name == "cases" else value
     return tidy
+
+
+def _cases(cases: Any, where: str) -> list[Settings]:
+    if not (cases and isinstance(cases, list) and all(isinstance(case, dict) for case in cases)):
+        raise InputError(f"`cases`{where} should be a list, as in [{{model: unet, depth: 2}}].")
+    tidy = [_tidy(case, where) for case in cases]
+    if barred := set().union(*tidy) - AXES:
+        raise InputError(f"`{min(barred)}` cannot differ between the `cases`{where}.")
+    return tidy
+
+
+def _without(settings: Mapping[str, Any], names: Container[str]) -> Settings:
+    return {name: value for name, value in settings.items() if name not in names}

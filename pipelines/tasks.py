@@ -28,7 +28,7 @@ from .predictor import Manifest, Predictor
 Outcome_co = TypeVar("Outcome_co", covariant=True)
 OnCheck = Callable[[Check], None]
 
-MOST_TRAIN_IMAGES_SCORED = 500
+_MOST_TRAIN_IMAGES_SCORED = 100
 _SAMPLE_PREDICTIONS = 4
 _TIMED_IMAGES = 8
 _TIMED_SECONDS = 0.5
@@ -74,7 +74,7 @@ class TrainingTask:
 
     def _finish(self, model: Model, feed: Feed, folder: Path, trained: Trained) -> None:
         splits = self.dataset.splits
-        train = evenly_spaced(splits["train"], MOST_TRAIN_IMAGES_SCORED)
+        train = evenly_spaced(splits["train"], _MOST_TRAIN_IMAGES_SCORED)
         trained.evaluations["train"] = evaluate(model, feed, train, final=True)
         if "test" in splits:
             trained.evaluations["test"] = evaluate(model, feed, splits["test"], final=True)

@@ -88,7 +88,7 @@ class DataOptions(BaseModel, frozen=True, coerce_numbers_to_str=True, defer_buil
     reduction: Reduction = Field("bilinear", description="How images reach the working size.")
 
 
-class StepOptions(BaseModel, frozen=True, defer_build=True):
+class StepOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=True):
     """Preprocessing steps"""
 
     lbp_points: int = Field(8, ge=2, le=24, description="Neighbours on the LBP circle.")
@@ -105,7 +105,7 @@ class StepOptions(BaseModel, frozen=True, defer_build=True):
     clahe_tile: int = Field(64, ge=4, description="Side of the CLAHE step's tiles, in pixels.")
 
 
-class BatchOptions(BaseModel, frozen=True, defer_build=True):
+class BatchOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=True):
     """Batches and augmentation"""
 
     batch_size: int = Field(4, ge=1, le=1024, description="Crops or images in a training step.")

@@ -1,8 +1,12 @@
+import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
-
+from commands import CHECKOUT, call, rows_of
+from scenes import save, write_folder
 from segbench.preprocessing.loading import load_dataset
 from segbench.preprocessing.options import DataOptions
 
@@ -62,3 +66,17 @@ def load(inspect):
         return dataset
 
     return load
+
+
+@pytest.fixture(scope="session")
+def study(tmp_path_factory, _own_home):
+    """One tuned study, started with `mlflow run` from another folder and with relative paths."""
+    folder = tmp_path_factory.mktemp("study")
+    write_folder(folder / "my data", 14, lambda labels, _: np.where(labels == 3, 255, labels * 2))
+    save(folder / "my data/classes.json", json.dumps({"<b>x</b>": 0, "=1+1": 2, "it's $a_b$": 4}))
+    save(folder / "study.yaml", "variant: hsv\ntrials: 2\nepochs: 8\nsize: 36x24\nwidth: 8\n")
+    settings = ("config=study.yaml", "data=my data", "variant=rgb_lbp", "batch_size=2", "out=out")
+    parameters = [part for setting in settings for part in ("-P", setting)]
+    done = call("mlflow", "run", CHECKOUT, "--env-manager", "local", *parameters, cwd=folder)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return SimpleNamespace(folder=folder, done=done, rows=rows_of(folder / "out/results.csv"))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from keras import layers
 
 from .blocks import Level
-from .layers import BatchNorm, Conv, Tensor
+from .layers import BatchNorm, Conv, Depthwise, Tensor
 
 
 @dataclass
@@ -51,14 +51,11 @@ class _Trunk:
         stride: int = 1,
     ) -> Tensor:
         """Convolution and batch normalisation. With no `filters`, each channel stands alone."""
-        # PyTorch pads both sides, where "same" may pad one. And oneDNN has quick gradients for a
-        # depthwise convolution only in float32 and without padding of its own.
+        # PyTorch pads both sides of a strided convolution, where "same" may pad one.
         pads_itself = filters and stride == 1
         if kernel > 1 and not pads_itself:
             features = layers.ZeroPadding2D(kernel // 2 * self.dilation)(features)
-        layer = (
-            partial(Conv, filters) if filters else partial(layers.DepthwiseConv2D, dtype="float32")
-        )
+        layer = partial(Conv, filters) if filters else Depthwise
         convolution = layer(
             kernel,
             stride,

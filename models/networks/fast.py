@@ -8,14 +8,22 @@ from .network import Network
 
 
 class Fast(Network):
+    """A pretrained encoder under a feature pyramid (Lin and others, 2017) that does little work.
+
+    The pyramid stops at a quarter of the image's size, narrows as it grows, and adds where a U-Net
+    would concatenate.
+    """
+
     @staticmethod
     def encode(image: Tensor, options: NetworkOptions) -> list[Level]:
-        return encode(image, options.encoder)[1:]
+        return [level for level in encode(image, options.encoder) if level.stride >= 4]
 
     @staticmethod
     def decode(levels: list[Level], options: NetworkOptions) -> Level:
-        features = convolve(levels[-1].features, options.width, kernel=1)
-        for level in reversed(levels[:-1]):
-            lateral = convolve(level.features, options.width, kernel=1)
-            features = convolve(lateral + enlarge(features, 2, lateral), options.width)
+        features = convolve(levels[-1].features, options.width * len(levels), kernel=1)
+        for height, level in reversed(list(enumerate(levels[:-1], start=1))):
+            filters = options.width * height
+            lateral = convolve(level.features, filters, kernel=1)
+            from_above = enlarge(convolve(features, filters, kernel=1), 2, lateral)
+            features = convolve(lateral + from_above, filters)
         return Level(features, levels[0].stride)

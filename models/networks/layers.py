@@ -46,6 +46,48 @@ class Conv(keras.layers.Conv2D):
         return ops.reshape(product, (*taps.shape[:3], self.filters))
 
 
+class Depthwise(keras.layers.DepthwiseConv2D):
+    """A depthwise convolution that stays on oneDNN's quick gradients.
+
+    Those need float32, an input that is already padded, and a kernel of at most 3x3. So the
+    gradient of a 5x5 kernel is put together from four overlapping corners.
+    """
+
+    def __init__(self, *shape: Any, **arguments: Any) -> None:
+        super().__init__(*shape, dtype="float32", **arguments)
+
+    def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
+        is_slow = training and self.kernel_size == (5, 5) and self.dilation_rate == (1, 1)
+        if not is_slow or keras.backend.backend() != "tensorflow":
+            return super().call(inputs)
+        import tensorflow as tf
+
+        strides = (1, *self.strides, 1)
+
+        @tf.custom_gradient
+        def convolve(inputs: Tensor, kernel: Tensor) -> tuple[Tensor, Any]:
+            def gradients(upstream: Tensor) -> tuple[Tensor, Tensor]:
+                def corner(rows: slice, columns: slice) -> Tensor:
+                    shape = (3, 3, *kernel.shape[2:])
+                    return tf.nn.depthwise_conv2d_backprop_filter(
+                        inputs[:, rows, columns], shape, upstream, strides, "VALID"
+                    )
+
+                first, last = slice(None, -2), slice(2, None)
+                top, bottom = (
+                    tf.concat([corner(rows, first), corner(rows, last)[:, 1:]], axis=1)
+                    for rows in (first, last)
+                )
+                of_inputs = tf.nn.depthwise_conv2d_backprop_input(
+                    inputs.shape, kernel, upstream, strides, "VALID"
+                )
+                return of_inputs, tf.concat([top, bottom[1:]], axis=0)
+
+            return tf.nn.depthwise_conv2d(inputs, kernel, strides, "VALID"), gradients
+
+        return convolve(inputs, tf.convert_to_tensor(self.kernel.value))
+
+
 class BatchNorm(keras.layers.BatchNormalization):
     """Settles within a short trial, and trains on TensorFlow's fused kernel.
 

@@ -2,6 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -72,6 +73,9 @@ class Network(ABC):
 
     @classmethod
     def fit(cls, training: Training) -> tuple[Self, float]:
+        if training.options.weights == "random":  # There is nothing to preserve.
+            unspared = training.options.model_copy(update={"freeze": 0, "encoder_rate": 1.0})
+            training = replace(training, options=unspared)
         network, options = cls.untrained(training), training.options
         policy = policy_for(options.precision)
         trainer = _trainer(cls, network.shape, policy, options.loss, options.freeze)

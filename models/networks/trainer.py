@@ -66,8 +66,7 @@ class Trainer:
         self._reset(start, options.dropout)
         budget = Budget(options, data.steps_per_epoch)
         schedule = Schedule(options, budget.checks)
-        best, checked = start, 0
-        seen, losses = Scores.empty(len(data.class_pixels)), []
+        best, seen, losses = start, Scores.empty(len(data.class_pixels)), []
         for step, batch in enumerate(data.batches(), start=1):
             rate = schedule.rate(budget.progress(step - 1))
             loss, glimpse = self._step(batch, step, rate, training)
@@ -75,9 +74,10 @@ class Trainer:
                 raise DivergedError(f"The loss became {loss} at step {step}.")
             losses.append(loss)
             seen.add(*glimpse)
-            if (due := budget.checks_due(step)) == checked:
+            if not (check := budget.check_due(step)):
                 continue
-            val, checked = self._validate(training, budget.val_pixels), due
+            with budget.checking():
+                val = self._validate(training, budget.val_pixels)
             curves = {f"val_{name}": value for name, value in val.summary().items()}
             curves |= {f"train_{name}": value for name, value in seen.summary().items()}
             curves |= {
@@ -89,8 +89,8 @@ class Trainer:
             objective = training.objective(val)
             if schedule.is_best(-curves["val_loss"] if options.monitor == "loss" else objective):
                 best = self._model.get_weights()
-            training.on_check(Check(checked, checked / budget.checks, objective, curves))
-            if checked == budget.checks or schedule.should_stop:
+            training.on_check(Check(check, check / budget.checks, objective, curves))
+            if check == budget.checks or schedule.should_stop:
                 break
             seen, losses = Scores.empty(len(data.class_pixels)), []
         return best, budget.seconds

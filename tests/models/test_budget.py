@@ -2,7 +2,6 @@ import math
 from types import SimpleNamespace
 
 import pytest
-
 from segbench.models.budget import Budget, Schedule
 from segbench.models.options import TrainingOptions
 
@@ -15,14 +14,26 @@ def budget(**options):
 def test_epochs_are_checked_one_by_one_whatever_the_clock_says():
     epochs, clock = budget(epochs=3)
     clock.now += 1e6
-    assert [epochs.checks_due(steps) for steps in (6, 7, 20, 21)] == [0, 1, 2, 3]
+    assert [epochs.check_due(steps) for steps in (6, 7, 8, 14, 21)] == [None, 1, None, 2, 3]
     assert epochs.val_pixels == math.inf
 
 
 def test_minutes_are_checked_at_tenths_whatever_the_steps():
     minutes, clock = budget(minutes=2)
     clock.now += 30
-    assert (minutes.progress(10**6), minutes.checks_due(10**6)) == (0.25, 2)
+    assert (minutes.progress(10**6), minutes.check_due(10**6)) == (0.25, 2)
+
+
+def test_slow_checks_are_skipped_but_never_the_last():
+    minutes, clock = budget(minutes=1)
+    made = []
+    while 10 not in made:
+        clock.now += 1
+        if check := minutes.check_due(0):
+            made.append(check)
+            with minutes.checking():
+                clock.now += 3
+    assert made == [1, 5, 10]
 
 
 def test_with_both_budgets_the_first_to_end_counts():

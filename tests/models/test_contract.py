@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from one_batch import OneBatch, training
-
 from segbench.models import MODELS
 
 pytestmark = pytest.mark.slow

@@ -4,8 +4,7 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-
-from segbench.models.networks.layers import BatchNorm, Conv, Dropout
+from segbench.models.networks.layers import BatchNorm, Conv, Depthwise, Dropout
 from segbench.models.networks.optimizers import Optimizer
 
 INPUTS = np.random.default_rng(0).normal(size=(2, 7, 8, 5)).astype(np.float32)
@@ -36,6 +35,15 @@ def assert_alike(ours, theirs, **arguments):
 )
 def test_a_convolution_as_a_matrix_product(shape):
     assert_alike(Conv(128, 3, **shape), keras.layers.Conv2D(128, 3, **shape))
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_a_depthwise_gradient_from_four_corners(stride):
+    assert_alike(
+        Depthwise(5, stride, use_bias=False),
+        keras.layers.DepthwiseConv2D(5, stride, use_bias=False),
+        training=True,
+    )
 
 
 @pytest.mark.parametrize("training", [True, False])

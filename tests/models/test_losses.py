@@ -3,9 +3,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from scipy.special import softmax
-from sklearn import metrics
-
 from segbench.models.networks.losses import class_weights, total_loss
+from sklearn import metrics
 
 RNG = np.random.default_rng(0)
 LOGITS = RNG.normal(size=(2, 5, 6, 4)).astype(np.float32)

@@ -2,10 +2,9 @@ import cv2
 import numpy as np
 import pytest
 from scipy.special import softmax
-from sklearn import metrics
-
 from segbench.models.decision import best_labels
 from segbench.models.metrics import Objective, Scores
+from sklearn import metrics
 
 
 @pytest.mark.filterwarnings("ignore:y_pred contains classes not in y_true")

@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 from one_batch import OneBatch, training
 from safetensors.numpy import save_file
-from skimage import data as pictures
-
-from segbench import InputError
 from segbench.models.networks.encoders import encode, stage_of
 from segbench.models.networks.pretrained import IMAGENET_DEVIATION, IMAGENET_MEAN, load_encoder
 from segbench.models.options import NetworkOptions
 from segbench.models.weights import IMAGENET, find_weights
 from segbench.preprocessing.variants import Variant
+from skimage import data as pictures
+
+from segbench import InputError
 
 pytestmark = pytest.mark.slow
 
@@ -64,6 +64,32 @@ def test_other_channels_start_near_rgb(weights_file):
     assert np.abs(first_scores("lab", weights_file) - expected).mean() < 0.2 * expected.std()
 
 
+def test_frozen_stages_stay_and_the_encoder_has_its_own_rate(weights_file):
+    settings = {
+        "encoder": ENCODER,
+        "weights": weights_file,
+        "freeze": 2,
+        "encoder_rate": 0.01,
+        "weight_decay": 0,
+    }
+    kind, plan = training(
+        "fast", OneBatch(), epochs=0.1, schedule="constant", learning_rate=0.1, **settings
+    )
+    before, (after, _) = kind.untrained(plan), kind.fit(plan)
+
+    def moved(layer):
+        pairs = zip(
+            *(each.model.get_layer(layer).get_weights() for each in (before, after)), strict=True
+        )
+        return max(np.abs(new - old).max() for old, new in pairs)
+
+    assert moved("stage2.blocks.0.0.conv") == moved("stage2.blocks.0.0.bn1") == 0
+    # Adam's first step is as long as its learning rate.
+    assert (moved("stage3.blocks.1.0.conv"), moved("logits")) == pytest.approx(
+        (0.001, 0.1), rel=0.01
+    )
+
+
 def test_weights_of_another_encoder_are_refused(weights_file):
     kind, plan = training("fast", OneBatch(), encoder="resnet18", weights=weights_file)
     with pytest.raises(InputError, match="does not hold timm's weights for this encoder"):
@@ -102,4 +128,4 @@ def test_features_equal_timms(name):
         model, Path("used.safetensors"), image.reshape(-1, 3).astype(float), colours.reshape(-1, 3)
     )
     for found, expected in zip(model(image[None]), np.load("features.npz").values(), strict=True):
-        np.testing.assert_allclose(found, expected, atol=1e-4 * max(1, expected.std()), rtol=1e-4)
+        np.testing.assert_allclose(found, expected, atol=1e-4, rtol=0)

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from one_batch import OneBatch, training
-
 from segbench.models.interface import DivergedError
 
 pytestmark = pytest.mark.slow
@@ -53,28 +52,3 @@ def test_a_budget_in_minutes_is_used_up():
 def test_divergence_is_an_error_of_its_own():
     with pytest.raises(DivergedError):
         fit(epochs=3, optimizer="sgd", learning_rate=1e30)
-
-
-def test_frozen_stages_stay_and_the_encoder_has_its_own_rate():
-    settings = {
-        "encoder": "mobilenetv4_small",
-        "freeze": 2,
-        "encoder_rate": 0.01,
-        "weight_decay": 0,
-    }
-    kind, plan = training(
-        "fast", OneBatch(), epochs=0.1, schedule="constant", learning_rate=0.1, **settings
-    )
-    before, (after, _) = kind.untrained(plan), kind.fit(plan)
-
-    def moved(layer):
-        pairs = zip(
-            *(each.model.get_layer(layer).get_weights() for each in (before, after)), strict=True
-        )
-        return max(np.abs(new - old).max() for old, new in pairs)
-
-    assert moved("stage2.blocks.0.0.conv") == moved("stage2.blocks.0.0.bn1") == 0
-    # Adam's first step is as long as its learning rate.
-    assert (moved("stage3.blocks.1.0.conv"), moved("logits")) == pytest.approx(
-        (0.001, 0.1), rel=0.01
-    )

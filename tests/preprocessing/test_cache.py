@@ -4,7 +4,6 @@ import shutil
 import numpy as np
 import pytest
 from scenes import blocks, labels_of, save, write_folder
-
 from segbench.preprocessing.cache import atomic
 from segbench.preprocessing.sources import File
 

@@ -3,7 +3,6 @@ import pytest
 from PIL import ImageEnhance
 from PIL.Image import fromarray
 from scenes import COLOURS, blocks, photo, save, write_folder
-
 from segbench.preprocessing.augmentation import disturb
 from segbench.preprocessing.feed import Feed
 from segbench.preprocessing.options import FeedOptions

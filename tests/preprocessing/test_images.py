@@ -4,7 +4,6 @@ import pytest
 import tifffile
 from PIL import Image, ImageOps
 from scenes import blocks, examples_of, labels_of, photo, save, write_folder
-
 from segbench.preprocessing.images import select_bands
 from segbench.preprocessing.sources import File
 

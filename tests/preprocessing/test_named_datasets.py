@@ -8,11 +8,10 @@ from dataclasses import replace
 import h5py
 import numpy as np
 import pytest
-from cityscapesscripts.evaluation import evalPixelLevelSemanticLabeling as official
+from cityscapesscripts.evaluation import evalPixelLevelSemanticLabeling
 from cityscapesscripts.helpers.labels import id2label
 from scenes import blocks, labels_of, photo, save, splits_of
 from scipy.io import savemat
-
 from segbench.models.metrics import Scores
 from segbench.preprocessing.datasets import camvid, nyuv2
 from segbench.preprocessing.datasets.download import pixel_checksum
@@ -77,6 +76,7 @@ def test_cityscapes_19_classes_and_miou_equal_the_official_scripts(
         predicted = np.where((guess % 2 == 0) & (truth >= 0), truth, guess)
         scores.add(truth, predicted)
         predictions.append(str(save(f"{index}.png", ids[predicted])))
+    official = evalPixelLevelSemanticLabeling
     settings = {"evalInstLevelScore": False, "quiet": True, "exportFile": "export/result.json"}
     for name, value in settings.items():
         monkeypatch.setattr(official.args, name, value)

@@ -10,10 +10,10 @@ import pytest
 from PIL import Image
 from scenes import labels_of
 from scipy.io import loadmat
-
-import segbench
 from segbench.preprocessing.datasets import camvid, nyuv2
 from segbench.preprocessing.datasets.download import pixel_checksum
+
+import segbench
 
 pytestmark = pytest.mark.real_data
 

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from skimage import measure, transform
-
 from segbench.preprocessing.options import Size
 from segbench.preprocessing.resizing import default_size, oriented, reduce_image, resize_labels
+from skimage import measure, transform
 
 
 @pytest.mark.parametrize("bands", [1, 3, 7])

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 import numpy as np
 import pytest
 from scenes import blocks, photo, save, splits_of, write_folder
-
 from segbench.preprocessing.loading import load_dataset
 from segbench.preprocessing.options import DataOptions
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 from scenes import blocks, photo
-from skimage import color, exposure, feature, filters, segmentation
-
-from segbench import InputError
 from segbench.preprocessing.options import StepOptions
 from segbench.preprocessing.steps import STEPS, THESIS_VARIANTS, colour, lbp, superpixels, tone
 from segbench.preprocessing.variants import Variant
+from skimage import color, exposure, feature, filters, segmentation
+
+from segbench import InputError
 
 IMAGE = photo(blocks(0))[:31, :45].astype(np.float32) / 255
 

@@ -4,7 +4,6 @@ from itertools import repeat
 
 import numpy as np
 from scenes import blocks, photo
-
 from segbench.models import MODELS
 from segbench.models.interface import Training
 from segbench.models.metrics import Objective

@@ -9,13 +9,14 @@ from safetensors.torch import load_file, save_file
 
 architecture, weights = sys.argv[1:]
 torch.manual_seed(0)
-model = (
-    timm.create_model(architecture, zero_init_last=False)
-    if "resnet" in architecture
-    else timm.create_model(architecture)
-)
+model = timm.create_model(architecture)
 image = torch.from_numpy(np.load("image.npy")).permute(2, 0, 1)[None]
 if weights == "random":
+    for name, gain in model.named_parameters():
+        if gain.ndim == 1 and name.endswith(
+            "weight"
+        ):  # timm starts some at 0, which hides a block.
+            torch.nn.init.uniform_(gain, 0.1, 0.4)
     for _ in range(30):  # Settles the batch statistics, or the features would grow without bound.
         model.forward_features(image)
 else:

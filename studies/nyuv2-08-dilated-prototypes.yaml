@@ -1,0 +1,26 @@
+# Experiment 8 of Riera, Gómez and Mestre's U-Net study on NYU Depth v2 (2020).
+# The U-Net against two prototypes with a dilated bottleneck.
+# Their val mIoU: not given.
+dataset: nyuv2                        # sourced
+classes: 13                           # sourced
+size: 300x300                         # sourced
+crop: 256                             # sourced
+score_crop: 256                       # sourced
+variant: rgb                          # sourced
+model: unet                           # sourced
+trials: 0                             # sourced: no tuning
+epochs: 500                           # assumed: their best epochs reach 421
+patience: 500                         # sourced: the best of all epochs counts
+batch_size: 8                         # assumed
+schedule: constant                    # assumed
+precision: float32                    # assumed
+optimizer: adam                       # sourced
+learning_rate: 5.0e-4                 # sourced
+weight_decay: 0                       # sourced: PyTorch's weight decay is `l2`
+l2: 5.0e-4                            # sourced
+dropout: 0.2                          # sourced
+flip: true                            # sourced
+cases:                                # sourced
+  - {depth: 4, dilations: none}
+  - {depth: 3, dilations: 1-16}
+  - {depth: 4, dilations: 1-8}

@@ -1,0 +1,26 @@
+# A SUBSTITUTE for experiment 13 of Riera, Gómez and Mestre's U-Net study on NYU Depth v2 (2020),
+# for where ResNet-101's weights cannot be had. Its scores do not stand for that experiment's.
+dataset: nyuv2                        # sourced
+classes: 13                           # sourced
+size: 300x300                         # sourced
+crop: 256                             # sourced
+score_crop: 256                       # sourced
+variant: rgb                          # sourced
+model: deeplabv3                      # sourced
+trials: 0                             # sourced: no tuning
+epochs: 200                           # assumed: their best epochs are 193 and 195
+patience: 200                         # sourced: the best of all epochs counts
+batch_size: 8                         # assumed
+schedule: constant                    # assumed
+precision: float32                    # assumed
+optimizer: [adam, sgd]                # sourced; the momentum of 0.9 is assumed
+learning_rate: 1.0e-3                 # sourced
+weight_decay: 0                       # sourced: PyTorch's weight decay is `l2`
+l2: 1.0e-4                            # sourced
+dropout: 0                            # assumed
+flip: true                            # assumed
+encoder_rate: 1                       # assumed
+output_stride: 8                      # assumed: torchvision's
+weights: imagenet                     # assumed: they say only 'pretrained'
+encoder: resnet18                     # assumed: in place of resnet101
+name: experiment 13, substitute       # assumed
