@@ -15,10 +15,10 @@ import tempfile
 from pathlib import Path
 
 from matplotlib.figure import Figure
-
-import segbench
 from segbench.tracking.runs import connect
 from segbench.tracking.store import Store
+
+import segbench
 
 HERE = Path(__file__).parent
 RESULTS = HERE / "accuracy_per_minute.json"

@@ -19,7 +19,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-LARGE_PAIRS = 150
+LARGE_PAIRS = 400
 MANY_PAIRS = 5_000
 ROUNDS = 3
 CORES = len(os.sched_getaffinity(0))

@@ -52,11 +52,12 @@ class Scores:
 
     def summary(self) -> dict[str, float]:
         loss = {"loss": self.summed_loss / self.loss_pixels} if self.loss_pixels else {}
-        return loss | {
+        return {
             "miou": _mean(self.class_iou),
             "dice": _mean(self.class_dice),
             "accuracy": float(self.confusion.trace() / max(1, self.confusion.sum())),
             "mean_accuracy": _mean(self.class_accuracy),
+            **loss,
         }
 
     def _hits_over(self, totals: np.ndarray) -> np.ndarray:

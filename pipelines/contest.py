@@ -9,6 +9,7 @@ from typing import Any
 
 import optuna
 
+from ..errors import SegbenchError
 from ..models.interface import Check, DivergedError
 from ..models.metrics import Objective
 from ..preprocessing.cache import digest
@@ -73,16 +74,24 @@ class Contest:
                     self._finals.append(self._final(worker, recipe, index))
                 self._conclude()
         except (TaskError, DivergedError) as error:
-            self.result.error = str(error)
-            arena.terminal.say(f"{combination.name} failed: {error}", "red")
+            self._fail(error)
 
     def measure_latency(self, worker: Worker) -> None:
         """To be called when no training runs. All seeds give the same network, so one is timed."""
-        with self._run as run:
-            timings = worker.run(LatencyTask(self._finals[0].folder, self.dataset), lambda _: True)
+        try:
+            task = LatencyTask(self._finals[0].folder, self.dataset)
+            timings = worker.run(task, lambda _: True)
+        except SegbenchError as error:
+            self._run.end(error)
+            self._fail(error)
+        else:
             self.result.metrics |= timings
-            for each in (run, *(final.run for final in self._finals)):
-                each.log(metrics=timings)
+            for run in (self._run, *(final.run for final in self._finals)):
+                run.log(metrics=timings)
+
+    def _fail(self, error: Exception) -> None:
+        self.result.error = str(error)
+        self.arena.terminal.say(f"{self.combination.name} failed: {error}", "red")
 
     def _tune(self, worker: Worker) -> dict[str, Any]:
         combination, options = self.combination, self.arena.options

@@ -33,8 +33,7 @@ def command(program: str, store: Store) -> str:
         typed = shlex.quote(str(script.relative_to(Path.cwd())))
     else:
         typed = program if shutil.which(program) == str(script) else shlex.quote(str(script))
-    is_default = store.uri == f"sqlite:///{Path('mlflow.db').resolve().as_posix()}"
-    # Other kinds of address may hold a password.
-    if not is_default and store.uri.startswith("sqlite:///"):
+    # Only a file is named: any other kind of address may hold a password.
+    if store.database and store.database != Path("mlflow.db").resolve():
         return f"MLFLOW_TRACKING_URI={shlex.quote(store.uri)} {typed}"
     return typed

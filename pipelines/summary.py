@@ -28,7 +28,7 @@ def print_summary(
     out: Path,
     terminal: Terminal,
 ) -> None:
-    ranked = sorted(results, key=lambda each: -each.metrics.get("val_objective", -1))
+    ranked = sorted(results, key=lambda each: 1 if each.error else -each.metrics["val_objective"])
     winner = ranked[0]
     if winner.error:
         return

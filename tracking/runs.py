@@ -24,6 +24,7 @@ Level = Literal["study", "combination", "trial", "final"]
 
 _EXPERIMENT = "segbench"
 _LONGEST_CLASS_KEY = 100
+_MOST_COMPARED = 24
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,9 @@ class Run:
     def __exit__(
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
+        self.end(error)
+
+    def end(self, error: BaseException | None) -> None:
         if isinstance(error, Exception):
             self.log(tags={"segbench.error": str(error)[-2000:]})
         status = "FAILED" if isinstance(error, Exception) else "KILLED" if error else "FINISHED"
@@ -110,11 +114,16 @@ def connect(store: Store) -> MlflowClient:
     return client
 
 
-def latest_study(client: MlflowClient) -> tuple[str, str] | None:
-    """The ids of the newest study's experiment and run."""
+def latest_combinations(client: MlflowClient) -> tuple[str, list[str]] | None:
+    """The experiment of the newest study that began to train, and its combinations' runs."""
     experiments = [each.experiment_id for each in client.search_experiments()]
-    found = client.search_runs(experiments, "tags.`segbench.level` = 'study'", max_results=1)
-    return (found[0].info.experiment_id, found[0].info.run_id) if found else None
+    query = "tags.`segbench.level` = 'combination'"
+    for newest in client.search_runs(experiments, query, max_results=1):
+        query += f" and tags.`segbench.study` = '{newest.data.tags['segbench.study']}'"
+        order = ["metrics.val_objective DESC"]
+        found = client.search_runs(experiments, query, max_results=_MOST_COMPARED, order_by=order)
+        return newest.info.experiment_id, [run.info.run_id for run in found]
+    return None
 
 
 def class_keys(names: Sequence[str]) -> list[str]:

@@ -8,13 +8,12 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from urllib.parse import quote
 
 import psutil
 
 from ..errors import InputError, SegbenchError
-from .runs import connect, latest_study
-from .store import DASHBOARD_PORT, MLFLOW_PORT, Store, runs_page
+from .runs import connect, latest_combinations
+from .store import DASHBOARD_PORT, MLFLOW_PORT, Store, comparison_page, runs_page
 from .tuning import open_storage
 
 _HOST = "127.0.0.1"
@@ -25,8 +24,8 @@ _DASHBOARD = "import sys, optuna_dashboard as d; d.run_server(*sys.argv[1:3], in
 @contextmanager
 def serving(store: Store) -> Iterator[dict[str, str]]:
     """Both servers, for as long as the block lasts. Gives a link to each by its name."""
-    is_missing = store.uri.startswith("sqlite:///") and not Path(store.uri[10:]).exists()
-    study = None if is_missing else latest_study(connect(store))
+    is_missing = store.database and not store.database.exists()
+    study = None if is_missing else latest_combinations(connect(store))
     if study is None:
         raise InputError(
             "No study was found here. Run this where you ran the study, or set MLFLOW_TRACKING_URI."
@@ -38,10 +37,10 @@ def serving(store: Store) -> Iterator[dict[str, str]]:
     if store.is_local:
         server = ["-m", "mlflow", "server", "--workers", "1", "--host", _HOST]
         commands[mlflow_port] = [*server, "--port", str(mlflow_port)]
-        experiment_id, run_id = study
-        only = f"tags.`segbench.level` = 'combination' and tags.`segbench.study` = '{run_id}'"
-        page = runs_page(experiment_id, port=mlflow_port)
-        links = {"Latest study": f"{page}&searchFilter={quote(only)}", "All runs": page} | links
+        links = {
+            "Latest study, side by side": comparison_page(*study, port=mlflow_port),
+            "All runs": runs_page(study[0], port=mlflow_port),
+        } | links
     with ExitStack() as stack:
         log = store.state / "servers.log"
         log.write_bytes(b"")

@@ -1,8 +1,10 @@
 """Where records go. This imports no MLflow, so that `check` can find its state at once."""
 
+import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlencode
 
 import platformdirs
 import xxhash
@@ -34,6 +36,11 @@ class Store:
         return cls(uri, away if not beside.exists() and (in_the_data or away.exists()) else beside)
 
     @property
+    def database(self) -> Path | None:
+        """The store's file, if it is SQLite."""
+        return Path(self.uri.removeprefix(_SQLITE)) if self.uri.startswith(_SQLITE) else None
+
+    @property
     def is_local(self) -> bool:
         return not self.uri.startswith(("http://", "https://", "databricks"))
 
@@ -52,6 +59,16 @@ def _state_away_from(uri: str) -> Path:
 
 
 def runs_page(experiment_id: str, run_id: str = "", port: int = MLFLOW_PORT) -> str:
+    return _page(f"experiments/{experiment_id}/runs/{run_id}".rstrip("/"), port)
+
+
+def comparison_page(experiment_id: str, run_ids: list[str], port: int) -> str:
+    runs, experiments = (
+        json.dumps(ids, separators=(",", ":")) for ids in (run_ids, [experiment_id])
+    )
+    return _page("compare-runs", port, runs=runs, experiments=experiments)
+
+
+def _page(path: str, port: int, **query: str) -> str:
     """A link into the MLflow UI. Without the workflow type it opens in its GenAI view."""
-    path = f"experiments/{experiment_id}/runs/{run_id}".rstrip("/")
-    return f"http://127.0.0.1:{port}/#/{path}?workflowType=machine_learning"
+    return f"http://127.0.0.1:{port}/#/{path}?{urlencode(query | {'workflowType': 'machine_learning'})}"

@@ -66,6 +66,9 @@ def show_code(code: int, as_colour: bool = False) -> str:
 def count_codes(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct codes, sorted, and their pixel counts. Masks are long runs, so this is quick."""
     values, lengths = _runs(codes)
+    if values.dtype.itemsize <= 2:  # Small enough to count without sorting.
+        counts = np.bincount(values, lengths).astype(np.int64)
+        return np.flatnonzero(counts), counts[counts > 0]
     distinct, which = np.unique(values, return_inverse=True)
     return distinct.astype(np.int64), np.bincount(which, lengths).astype(np.int64)
 

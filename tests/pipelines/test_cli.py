@@ -9,8 +9,9 @@ from bad_data import CASES
 from commands import call, flags
 from PIL import Image
 from scenes import blocks, photo, png_of_size, save, write_folder
-import segbench
 from segbench.pipelines import cli
+
+import segbench
 
 
 @pytest.mark.parametrize("command", [[], ["run"], ["check"]])

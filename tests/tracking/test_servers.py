@@ -32,9 +32,9 @@ def test_the_links_open_on_the_runs_and_the_trials(links):
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=BROWSER).new_page()
-        page.goto(links["Latest study"])
+        page.goto(links["Latest study, side by side"])
         for name in ("rgb_lbp unet3", "rgb_lbp unet4"):
-            expect(page.get_by_role("link", name=name, exact=True).first).to_be_visible()
+            expect(page.get_by_role("cell", name=name, exact=True).first).to_be_visible()
         page.goto(links["Optuna dashboard"])
         page.get_by_text("rgb_lbp unet3").click()
         expect(page.get_by_text("Best Trial").first).to_be_visible()
