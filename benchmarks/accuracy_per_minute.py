@@ -104,18 +104,16 @@ def draw(results):
 
 
 def judge(scores):
+    def verdict(what, found, target):
+        print(f"{'met' if found >= target else 'MISSED':6} {what}: {found:.3f}, against {target}")
+
     for name, score in scores.items():
         print(f"{name:20} {TRAININGS[name][1]:4.1f} min  {score:.3f}")
     if scores.keys() == TRAININGS.keys():
         mean = statistics.fmean(scores[f"fast, seed {seed}"] for seed in (0, 1))
-        print(
-            f"{'met' if mean >= TEN_MINUTE_TARGET else 'MISSED'}: {mean:.3f} against {TEN_MINUTE_TARGET}"
-        )
+        verdict("fast in ten minutes", mean, TEN_MINUTE_TARGET)
         for ours, rival, margin in TARGETS:
-            gap = scores[ours] - scores[rival]
-            print(
-                f"{'met' if gap >= margin else 'MISSED'}: {ours} - {rival} = {gap:+.3f}, against {margin}"
-            )
+            verdict(f"{ours} less {rival}", scores[ours] - scores[rival], margin)
 
 
 def main(data, python, *names):

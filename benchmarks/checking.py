@@ -80,11 +80,10 @@ def main(camvid: Path, scratch: Path) -> None:
     large = write_pairs(camvid, scratch / "large", LARGE_PAIRS, 2048, 1024)
     rounds = [(bare_decoding(large), check(large, scratch / f"cache {at}")) for at in range(ROUNDS)]
     ratios = sorted(cost.seconds / bare for bare, cost in rounds)
+    seconds = statistics.median(cost.seconds for _, cost in rounds)
     busy = statistics.median(cost.cpu_seconds / cost.seconds for _, cost in rounds)
     print(f"First check of {LARGE_PAIRS} pairs of 2048x1024, as a whole command:")
-    print(
-        f"  {statistics.median(cost.seconds for _, cost in rounds):.1f} s; {busy:.1f} of {CORES} cores busy"
-    )
+    print(f"  {seconds:.1f} s; {busy:.1f} of {CORES} cores busy")
     print(f"  {', '.join(f'{each:.2f}' for each in ratios)} times bare decoding (target 1.3)")
 
     for count in (MANY_PAIRS // 10, MANY_PAIRS):

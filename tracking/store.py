@@ -71,4 +71,5 @@ def comparison_page(experiment_id: str, run_ids: list[str], port: int) -> str:
 
 def _page(path: str, port: int, **query: str) -> str:
     """A link into the MLflow UI. Without the workflow type it opens in its GenAI view."""
-    return f"http://127.0.0.1:{port}/#/{path}?{urlencode(query | {'workflowType': 'machine_learning'})}"
+    query["workflowType"] = "machine_learning"
+    return f"http://127.0.0.1:{port}/#/{path}?{urlencode(query)}"
