@@ -33,10 +33,9 @@ def find_weights(options: NetworkOptions) -> Path | None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(repository, _FILE), str):
-        return Path(cached)
     try:
-        return Path(hf_hub_download(repository, _FILE))
+        cached = try_to_load_from_cache(repository, _FILE)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(repository, _FILE))
     except Exception as error:  # The hub passes on the errors of its HTTP client.
         raise InputError(
             f"Could not download the weights of {options.encoder} ({type(error).__name__}). On a "

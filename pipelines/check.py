@@ -23,6 +23,7 @@ from .settings import gather, validated
 from .terminal import Terminal
 
 FORMAT_VERSION = 1
+CHECK_FILES = _REPORT, _SHEET, _BALANCE = "check.json", "contact_sheet.png", "class_balance.png"
 
 _PROBLEMS_SHOWN_OF_A_KIND = 5
 _CLASSES_SHOWN = 40
@@ -48,11 +49,11 @@ def checked_dataset(
     options: DataOptions, store: Store, out: Path, terminal: Terminal
 ) -> tuple[Dataset, dict[str, Any]]:
     """Load the data, report on it in the terminal and in `out`, and refuse it if it has errors."""
-    make_folder(out)
+    _make_folder(out)
     with terminal.progress("Reading the data") as bar:
         dataset, problems = load_dataset(options, store.state, bar.set)
     report = _describe(dataset, problems)
-    with atomic(out / "check.json") as partial:
+    with atomic(out / _REPORT) as partial:
         partial.write_text(json.dumps(report, indent=2), encoding="utf-8")
     if dataset:
         _print_understanding(report, terminal)
@@ -70,7 +71,7 @@ def checked_dataset(
     return dataset, report
 
 
-def make_folder(path: Path) -> None:
+def _make_folder(path: Path) -> None:
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -156,7 +157,7 @@ def _print_problems(problems: Problems, out: Path, terminal: Terminal) -> None:
             terminal.say(f"{problem.level.capitalize()}: {problem}", style)
     for kind, count in seen.items():
         if (more := count - _PROBLEMS_SHOWN_OF_A_KIND) > 0:
-            terminal.say(f"{out / 'check.json'} lists {more:,} more of the kind '{kind}'.")
+            terminal.say(f"{out / _REPORT} lists {more:,} more of the kind '{kind}'.")
 
 
 def _draw(dataset: Dataset, out: Path) -> None:
@@ -177,5 +178,5 @@ def _draw(dataset: Dataset, out: Path) -> None:
         with atomic(balance) as partial:
             pixels = {split: dataset.count(own) for split, own in dataset.splits.items()}
             figures.draw_balance(pixels, legend.names, partial)
-    shutil.copyfile(sheet, out / "contact_sheet.png")
-    shutil.copyfile(balance, out / "class_balance.png")
+    shutil.copyfile(sheet, out / _SHEET)
+    shutil.copyfile(balance, out / _BALANCE)

@@ -1,6 +1,7 @@
 """The command line. Its options are made from the settings, and its imports wait for a command."""
 
 import inspect
+import io
 import signal
 import sys
 import time
@@ -114,8 +115,10 @@ def _before_any_command(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A log in a narrow encoding must not end a study.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="segbench")
-    except SegbenchError as error:
+    except (SegbenchError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

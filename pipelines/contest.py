@@ -40,7 +40,7 @@ class Arena:
     code: Path
     terminal: Terminal
     bar: Bar
-    trainings: int
+    """Counts trainings."""
 
 
 @dataclass
@@ -67,7 +67,7 @@ class Contest:
         self._run = arena.run.child("combination", combination.name, {"segbench.key": self._key()})
         try:
             with self._run as run:
-                run.log(params=combination.axes)
+                run.log(params={axis: combination.axes[axis] for axis in ("variant", "model")})
                 recipe = combination.recipe.with_values(self._tune(worker))
                 run.log(params=self._params(recipe))
                 for index in range(arena.options.seeds):
@@ -96,7 +96,7 @@ class Contest:
     def _tune(self, worker: Worker) -> dict[str, Any]:
         combination, options = self.combination, self.arena.options
         if not options.trials or not combination.space:
-            self.arena.bar.advance(options.trials / self.arena.trainings)
+            self.arena.bar.advance(options.trials)
             return {}
         defaults = combination.recipe.in_effect()
         tuner = Tuner(
@@ -175,7 +175,7 @@ class Contest:
 
         def show(progress: float) -> None:
             nonlocal shown
-            self.arena.bar.advance((progress - shown) / self.arena.trainings)
+            self.arena.bar.advance(progress - shown)
             shown = progress
 
         def on_check(check: Check) -> bool:

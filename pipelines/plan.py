@@ -89,7 +89,7 @@ def _combination(
         raise InputError(
             f"Only the U-Nets have a plain encoder. Give {recipe.model} one of timm's."
         )
-    space = {name: each for name, each in entry.space.items() if name not in chosen}
+    space = {name: each for name, each in entry.space.items() if name not in (*chosen, *axes)}
     for name, candidates in _searched(chosen.get("search", {}), recipe).items():
         if name in axes:
             raise InputError(f"`{name}` is both an axis and in `search`. Keep one of the two.")

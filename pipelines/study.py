@@ -19,18 +19,19 @@ from ..preprocessing.problems import listed
 from ..preprocessing.variants import Variant
 from ..tracking.results import Result, write_results
 from ..tracking.store import Store
-from .check import checked_dataset
-from .options import Recipe, StudyOptions
+from .check import CHECK_FILES, checked_dataset
+from .options import StudyOptions
 from .plan import Combination, Plan, make_plan
 from .provenance import code_tags, copy_code
 from .settings import gather
-from .summary import print_summary
+from .summary import print_cautions, print_next_steps, print_ranking
 from .terminal import Terminal
 from .worker import Worker
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..tracking.runs import Run
     from .contest import Contest
 
 
@@ -67,51 +68,48 @@ class Study:
             find_weights(combination.recipe)
 
     def run(self) -> list[Result]:
-        options = self._options
         with ExitStack() as stack:
             workers = self._start_workers(stack)
-            # These take seconds to import, in which the workers import TensorFlow.
+            # MLflow and Optuna take seconds to import, in which the workers import TensorFlow.
             from ..tracking.runs import Run
-            from ..tracking.tuning import open_storage
-            from .contest import Arena, Contest
 
-            name = options.name or f"{self._dataset.name} study"
+            name = self._options.name or f"{self._dataset.name} study"
             run = stack.enter_context(Run.open_study(self._store, name, self._tags()))
             run.log(params={f"settings.{key}": value for key, value in self._settings.items()})
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=self._folder)))
-            trainings = len(self._combinations) * (options.trials + options.seeds)
-            self._terminal.say(
-                f"\n{len(self._combinations)} combination(s), each with {options.trials} trial(s) "
-                f"and {options.seeds} final training(s)",
-                "bold",
-            )
-            with self._terminal.progress("Training") as bar:
-                storage, code = open_storage(self._store), copy_code(scratch)
-                arena = Arena(
-                    options,
-                    self._objective,
-                    run,
-                    storage,
-                    scratch,
-                    code,
-                    self._terminal,
-                    bar,
-                    trainings,
-                )
-                contests = [
-                    Contest(arena, each, self._datasets[each.recipe.data_options])
-                    for each in self._combinations
-                ]
-                _train_all(contests, workers)
+            contests = self._train(run, scratch, workers)
             self._measure_latencies(contests, workers, stack)
             results = [contest.result for contest in contests]
-            write_results(results, self._out / "results.csv")
-            for file in ("results.csv", "check.json", "contact_sheet.png", "class_balance.png"):
-                run.client.log_artifact(run.id, str(self._out / file))
-            print_summary(results, self._dataset, options, self._store, self._out, self._terminal)
+            self._report(results, run)
             if failed := [each.combination.name for each in contests if each.result.error]:
                 raise SegbenchError(f"{listed(failed)} failed. The log is in {self._folder}.")
         return results
+
+    def _train(self, run: "Run", scratch: Path, workers: list[Worker]) -> list["Contest"]:
+        from ..tracking.tuning import open_storage
+        from .contest import Arena, Contest
+
+        options, terminal, count = self._options, self._terminal, len(self._combinations)
+        each = f"{options.trials} trial(s) and {options.seeds} final training(s)"
+        terminal.say(f"\n{count} combination(s), each with {each}", "bold")
+        with terminal.progress("Training", count * (options.trials + options.seeds)) as bar:
+            storage, code = open_storage(self._store), copy_code(scratch)
+            arena = Arena(options, self._objective, run, storage, scratch, code, terminal, bar)
+            contests = [
+                Contest(arena, combination, self._datasets[combination.recipe.data_options])
+                for combination in self._combinations
+            ]
+            _train_all(contests, workers)
+        return contests
+
+    def _report(self, results: list[Result], run: "Run") -> None:
+        write_results(results, self._out / "results.csv")
+        for file in ("results.csv", *CHECK_FILES):
+            run.attach(self._out / file)
+        if not all(result.error for result in results):
+            print_ranking(results, self._options, self._terminal)
+            print_cautions(self._dataset, self._combinations[0].recipe, self._terminal)
+            print_next_steps(results, self._store, self._out, self._terminal)
 
     def _start_workers(self, stack: ExitStack, most: int | None = None) -> list[Worker]:
         count = most or min(self._options.workers, len(self._combinations))
@@ -132,11 +130,11 @@ class Study:
             for worker in workers:
                 worker.stop()
             workers = self._start_workers(stack, most=1)
-        with self._terminal.progress("Timing") as bar:
+        with self._terminal.progress("Timing", len(contests)) as bar:
             for contest in contests:
                 if not contest.result.error:
                     contest.measure_latency(workers[0])
-                bar.advance(1 / len(contests))
+                bar.advance(1)
 
     def _that_can_differ(self, plan: Plan) -> list[Combination]:
         bands = self._dataset.intake.bands
@@ -158,15 +156,8 @@ class Study:
             "segbench.dataset": self._dataset.name,
             "segbench.data_digest": self._dataset.digest,
             "segbench.synthetic": self._dataset.is_synthetic,
-            "segbench.protocol": _protocol(self._combinations[0].recipe),
+            "segbench.protocol": self._combinations[0].recipe.protocol,
         }
-
-
-def _protocol(recipe: Recipe) -> str:
-    """How scores were taken. Those of different protocols must never be ranked together."""
-    if recipe.score_crop:
-        return f"centre crop of {recipe.score_crop} at the working size"
-    return "standard" if recipe.score_size == "full" else "working size"
 
 
 def _objective(options: StudyOptions, dataset: Dataset) -> Objective:

@@ -40,7 +40,7 @@ class Terminal:
         self._console.print(table)
 
     @contextmanager
-    def progress(self, title: str) -> Iterator["Bar"]:
+    def progress(self, title: str, total: float = 1) -> Iterator["Bar"]:
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
         with Progress(
             *columns,
@@ -51,22 +51,22 @@ class Terminal:
             refresh_per_second=2,
         ) as progress:
             task = progress.add_task(title, total=1, left="")
-            yield Bar(lambda done, left: progress.update(task, completed=done, left=left))
+            yield Bar(total, lambda done, left: progress.update(task, completed=done, left=left))
 
 
 class Bar:
-    """The share of some work that is done, and from that the time that is left."""
+    """How much of some work is done, and from that the time that is left."""
 
-    def __init__(self, show: Callable[[float, str], None]) -> None:
-        self._show, self._started = show, time.monotonic()
+    def __init__(self, total: float, show: Callable[[float, str], None]) -> None:
+        self._total, self._show, self._started = total, show, time.monotonic()
         self._lock, self._done = threading.Lock(), 0.0
 
     def set(self, done: float, total: float) -> None:
-        self.advance(done / total - self._done)
+        self.advance((done / total - self._done) * self._total)
 
-    def advance(self, share: float) -> None:
+    def advance(self, amount: float) -> None:
         with self._lock:
-            self._done += share
+            self._done += amount / self._total
             self._show(self._done, self.time_left)
 
     @property

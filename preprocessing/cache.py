@@ -15,6 +15,7 @@ import platformdirs
 import xxhash
 
 FORMAT_VERSION = 1
+"""To be raised with any change to what is read from a file, or stale facts would be recalled."""
 
 
 def digest(*parts: object) -> str:

@@ -86,7 +86,7 @@ class Feed:
         self, examples: Sequence[Example], final: bool
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Each example's channels and labels, and the truth that its score is taken against."""
-        at_full_size = final and self._options.score_size == "full" and not self._options.score_crop
+        at_full_size = final and self._options.protocol == "standard"
 
         def load(example: Example) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             channels, labels = self._whole(example)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -94,7 +95,7 @@ def _grouped(samples: list[Sample], rule: str | None) -> list[Sample]:
                 f"group={rule} matches nothing in '{sample.name}'. Use `folder`, or a regular "
                 r"expression that finds the group in every path, such as patient\d+."
             )
-        grouped.append(replace(sample, group=repr(match.groups() or match[0])))
+        grouped.append(replace(sample, group="/".join(match.groups("")) or match[0]))
     return grouped
 
 
@@ -140,6 +141,12 @@ def _fit_intake(
 def _review(dataset: Dataset, problems: Problems) -> None:
     """Report what reads well but will hurt a study."""
     names = np.array(dataset.legend.names)
+    groups = [{each.sample.group for each in own} - {None} for own in dataset.splits.values()]
+    if shared := sorted(
+        str(group) for group, sides in Counter(chain(*groups)).items() if sides > 1
+    ):
+        message = f"The given splits share the groups {listed(shared)}, which flatters the scores."
+        problems.warn("group across splits", message)
     effects = {"train": "No model can learn them.", "val": "Val scores leave them out."}
     for split, examples in dataset.splits.items():
         pixels = dataset.count(examples)

@@ -139,6 +139,13 @@ class ScoringOptions(BaseModel, frozen=True, defer_build=True):
         0, ge=0, description="Score only a centre crop of this side, at the working size."
     )
 
+    @property
+    def protocol(self) -> str:
+        """How scores are taken. Those of different protocols must never be ranked together."""
+        if self.score_crop:
+            return f"centre crop of {self.score_crop}"
+        return "standard" if self.score_size == "full" else "working size"
+
 
 class FeedOptions(BatchOptions, ScoringOptions, frozen=True):
     """All that a feed is told."""

@@ -168,6 +168,15 @@ def _decode_tiff(tiff: tifffile.TiffFile, header: Header) -> Raster:
     band_axes = {axis for axis, length in zip(axes, shape, strict=True) if length > 1} - {"X", "Y"}
     return Raster(
         turn_upright(values, header.orientation),
+        has_alpha=_ends_in_alpha(values, tiff.pages.first.extrasamples),
         is_lossy=getattr(tiff.pages.first.compression, "name", "") == "JPEG",
         is_stack=band_axes not in (set(), {"S"}, {"C"}),
     )
+
+
+def _ends_in_alpha(values: np.ndarray, extra_samples: tuple[int, ...]) -> bool:
+    """Writers tag any fourth band as alpha, infrared too. Real alpha is also opaque or clear."""
+    if values.shape[2] not in (2, 4) or values.dtype.kind != "u" or not any(extra_samples):
+        return False
+    is_opaque = values[..., -1] == np.iinfo(values.dtype).max
+    return bool(is_opaque.any() and (is_opaque | (values[..., -1] == 0)).all())

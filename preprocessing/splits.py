@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import InputError
 from .cache import atomic, digest
 from .labels.classes import IGNORED, Legend
-from .problems import Problems
+from .problems import Problems, listed
 from .survey import Example
 from .text_files import read_json
 
@@ -39,6 +39,7 @@ def assign_splits(
     shares: Mapping[str, float] | None = None,
 ) -> Splits:
     """`memory` is the file that keeps what was drawn, so that added files never move an old one."""
+    _refuse_strays(examples)
     splits: Splits = {split: [] for split in SPLITS}
     for example in examples:
         splits[example.sample.split or "train"].append(example)
@@ -83,6 +84,16 @@ def drop_leaks(splits: Splits, problems: Problems) -> tuple[Splits, Splits]:
         if not kept[split]:
             raise InputError(f"Every image in {split} is also in another split. Remove the copies.")
     return kept, dropped
+
+
+def _refuse_strays(examples: Sequence[Example]) -> None:
+    """Beside a train split, a folder such as `holdout` may be a test set under another name."""
+    strays = [each.sample.image for each in examples if each.sample.split is None]
+    if strays and any(each.sample.split == "train" for each in examples):
+        raise InputError(
+            f"{listed(strays, 2)} are in no split, while other images are in train. "
+            "Put each in train, val or test, or move it out."
+        )
 
 
 def _units(examples: Sequence[Example], legend: Legend, seed: int) -> list[_Unit]:

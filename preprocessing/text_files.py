@@ -3,12 +3,16 @@
 import csv
 import io
 import json
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from ..errors import InputError
+
+_TOP_ROWS = 12
 
 
 def read_text(path: Path) -> str:
@@ -29,16 +33,22 @@ def read_lines(path: Path) -> list[str]:
 
 def read_rows(path: Path) -> list[list[str]]:
     """The rows of a CSV file that hold anything, with their cells trimmed."""
-    text = read_text(path).lstrip()
-    first_line, _, rest = text.partition("\n")
-    delimiter = max(",;\t", key=first_line.count)
-    if first_line.lower().startswith("sep="):  # Excel's way of naming the delimiter.
-        text = rest
+    text = re.sub(r"\Asep=.\n", "", read_text(path).lstrip())  # Excel's note of the delimiter.
+    # Colours such as `0,128,0` hold commas whatever the delimiter is, so the others go first.
+    top = [line for line in text.splitlines() if line.strip()][:_TOP_ROWS]
+    delimiter = next(
+        (each for each in ";\t" if 2 * sum(each in row for row in top) > len(top)), ","
+    )
     try:
         rows = list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
     except csv.Error as error:
         raise InputError(f"{path} is not a CSV table ({error}).") from error
     return [cells for row in rows if any(cells := [cell.strip() for cell in row])]
+
+
+def from_header(rows: list[list[str]], is_header: Callable[[list[str]], bool]) -> list[list[str]]:
+    """The rows from the header on, leaving out any title above it. Empty if there is no header."""
+    return next((rows[at:] for at, row in enumerate(rows[:_TOP_ROWS]) if is_header(row)), [])
 
 
 def read_json(path: Path) -> Any:

@@ -83,8 +83,11 @@ class Run:
     def describe(self, markdown: str) -> None:
         self.log(tags={"mlflow.note.content": markdown})
 
-    def attach(self, folder: Path) -> None:
-        self.client.log_artifacts(self.id, str(folder))
+    def attach(self, path: Path) -> None:
+        """A file, or the contents of a folder."""
+        (self.client.log_artifacts if path.is_dir() else self.client.log_artifact)(
+            self.id, str(path)
+        )
 
     def __enter__(self) -> Self:
         return self

@@ -67,8 +67,8 @@ class CocoMask:
 def is_coco(content: Any) -> bool:
     if not isinstance(content, dict) or not {"images", "annotations", "categories"} <= set(content):
         return False
-    # The captions and key points of the same images come in files of the same form.
-    return not any("keypoints" in category for category in content["categories"])
+    # The key points of the same images come in a file of the same form.
+    return "'keypoints':" not in str(content["categories"])
 
 
 def read(

@@ -6,7 +6,7 @@ from ...errors import InputError
 from ..limits import MAX_FILES
 from ..problems import Problems
 from ..sources import File, Sample
-from ..text_files import read_rows
+from ..text_files import from_header, read_rows
 from .listing import Listing, is_image
 from .words import IMAGE_WORDS, MASK_WORDS, split_named, words
 
@@ -14,14 +14,14 @@ from .words import IMAGE_WORDS, MASK_WORDS, split_named, words
 def lists_pairs(path: Path) -> bool:
     """Whether a CSV file that lies in a folder is a list of its images and masks."""
     try:
-        rows = read_rows(path)
+        rows = _table(path)
     except InputError:
         return False
     return len(rows) > 1 and {"image", "mask"} <= _columns(rows).keys()
 
 
 def read(path: Path, problems: Problems) -> Listing:
-    rows = read_rows(path)
+    rows = _table(path)
     columns = _columns(rows) if len(rows) > 1 else {}
     if not {"image", "mask"} <= columns.keys():
         raise InputError(f"{path} needs the columns image and mask, and a row of paths under them.")
@@ -44,6 +44,14 @@ def read(path: Path, problems: Problems) -> Listing:
             if samples.setdefault(image, sample) != sample:
                 problems.error("ambiguous pair", f"lists {image} in two ways. Keep one row.", path)
     return Listing(f"the list {path.name}", list(samples.values()))
+
+
+def _table(path: Path) -> list[list[str]]:
+    def is_header(row: list[str]) -> bool:
+        names_masks = any(MASK_WORDS.intersection(words(cell)) for cell in row)
+        return names_masks and sum(map(bool, row)) > 1 and not any(map(is_image, row))
+
+    return from_header(read_rows(path), is_header)
 
 
 def _columns(rows: list[list[str]]) -> dict[str, int]:

@@ -16,7 +16,7 @@ from ..problems import Problems
 from ..sources import File, Sample
 from .listing import Listing, choose_table
 
-DEFAULTS = {"epochs": 10, "trials": 3, "crop": 64, "batch_size": 8, "scale": 1}
+DEFAULTS = {"epochs": 5, "trials": 3, "crop": 64, "batch_size": 8, "scale": 1}
 
 _SIDE = 96
 _IMAGES = {"train": 96, "val": 24, "test": 24}

@@ -82,13 +82,15 @@ def _read_annotations(root: Path, names: Sequence[str], problems: Problems) -> L
         if name.lower().endswith(".json"):
             try:
                 content = read_json(root / name)
+                if coco.is_coco(content):
+                    documents[name] = content
+                elif outline := labelme.Outline.of(content):
+                    outlines[name] = outline
             except InputError as error:
                 problems.error("unreadable", str(error))
-                continue
-            if coco.is_coco(content):
-                documents[name] = content
-            elif outline := labelme.Outline.of(content):
-                outlines[name] = outline
+            except (AttributeError, TypeError):
+                message = "is not complete COCO or LabelMe JSON. Export it again."
+                problems.error("unreadable", message, root / name)
     if documents:
         return coco.read(root, documents, names, problems)
     if outlines:

@@ -1,13 +1,13 @@
 """Files that name classes: JSON, YAML, CSV and plain lists, in the forms that tools write."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
 from ..problems import Problems
-from ..text_files import read_json, read_lines, read_rows, read_yaml
+from ..text_files import from_header, read_json, read_lines, read_rows, read_yaml
 from .classes import ClassTable, Entry, means_no_class
 from .codes import COLOUR, parse_code, rgb_of
 
@@ -40,18 +40,11 @@ def find_class_table(root: Path, names: Iterable[str], problems: Problems) -> Cl
 
 
 def read_class_file(path: Path) -> ClassTable:
-    match path.suffix.lower():
-        case ".json":
-            records = _from_structure(read_json(path))
-        case ".yaml" | ".yml":
-            records = _from_structure(read_yaml(path))
-        case ".csv" | ".tsv":
-            records = _from_rows(read_rows(path))
-        case _:
-            records = _from_lines(read_lines(path))
+    read, to_records = _FORMS.get(path.suffix.lower(), (read_lines, _from_lines))
+    content = read(path)
     try:
-        return ClassTable(_entries(records), str(path))
-    except ValueError as error:
+        return ClassTable(_entries(to_records(content)), str(path))
+    except (TypeError, ValueError) as error:
         raise InputError(
             f"{path} is not a class file: {error}. Give each class a name, and a value or a "
             'colour, as in {"road": 1} or {"road": "#6EC1E4"}.'
@@ -82,8 +75,14 @@ def _kind(code: Any) -> str:
 
 
 def _from_rows(rows: list[list[str]]) -> list[Record]:
-    if rows and any(_plain(cell) in _NAME_KEYS for cell in rows[0]):
-        return [dict(zip(rows[0], row, strict=False)) for row in rows[1:]]
+    widest = max((len(list(filter(None, row))) for row in rows), default=0)
+
+    def is_header(row: list[str]) -> bool:
+        titles = [_plain(cell) for cell in row if cell]
+        return len(titles) >= min(2, widest) and any(title in _NAME_KEYS for title in titles)
+
+    if table := from_header(rows, is_header):
+        return [dict(zip(table[0], row, strict=False)) for row in table[1:]]
     return _from_lines([",".join(filter(None, row)) for row in rows])
 
 
@@ -95,9 +94,20 @@ def _from_lines(lines: list[str]) -> list[Record]:
         rf"(?P<name>.+?)[\s,:=]+(?P<code>{_CODE})(:.*)?",
     ):
         matches = [match for line in lines if (match := re.fullmatch(form, line))]
-        if len(matches) == len(lines):
+        # In `Grade 3`, `Grade 4` the number is part of the name.
+        if len(matches) == len(lines) and len({each["name"] for each in matches}) > 1:
             return [{"name": each["name"], _kind(each["code"]): each["code"]} for each in matches]
+        if 1 < len(matches) < len(lines) and all(re.search("[,:=#]", each[0]) for each in matches):
+            odd = next(line for line in lines if not re.fullmatch(form, line))
+            raise ValueError(f"the line '{odd}' is unlike the others")
     return [{"name": line} for line in lines]
+
+
+_FORMS: dict[str, tuple[Callable[[Path], Any], Callable[[Any], list[Record]]]] = {
+    ".json": (read_json, _from_structure),
+    **dict.fromkeys((".yaml", ".yml"), (read_yaml, _from_structure)),
+    **dict.fromkeys((".csv", ".tsv"), (read_rows, _from_rows)),
+}
 
 
 def _plain(key: Any) -> str:
@@ -125,6 +135,12 @@ def _entry(record: Record, position: int) -> Entry:
     for channels in _CHANNEL_KEYS:
         if all(key in fields for key in channels):
             fields["colour"] = [int(float(fields[key])) for key in channels]
+    if not fields.keys() & {*_ID_KEYS, *_COLOUR_KEYS}:
+        # A value under any other title must not give way to the entry's position.
+        values = [each for each in fields.values() if parse_code(str(each)) is not None]
+        if len(values) > 1:
+            raise ValueError(f"'{name}' has several numbers, and none of them is called id")
+        fields |= {_kind(each): each for each in values}
 
     def code(keys: tuple[str, ...]) -> int | None:
         key = next((key for key in keys if key in fields), None)

@@ -116,9 +116,12 @@ def _as_ids(values: np.ndarray) -> np.ndarray:
 
 def _from_palette(indices: np.ndarray, palette: np.ndarray) -> Mask:
     used = count_codes(indices)[0].tolist()
-    if not palette.any():  # Saved in palette mode with no palette: the indices are the ids.
+    # Palettes are padded with black. One black may be a colour, but an index past it has none.
+    length = np.flatnonzero(palette.any(axis=1)).max(initial=-1) + 2
+    if length == 1 or any(length <= index < 255 for index in used):
         return Mask(np.ascontiguousarray(indices))
     table = np.array([colour_code(*colour) for colour in palette.tolist()], np.int32)
+    table[length:] = -1
     return Mask(recode(indices, table.take), False, {int(table[index]): index for index in used})
 
 

@@ -110,7 +110,7 @@ def _soft(census: Census) -> Reading:
 
 def _colours(census: Census, problems: Problems) -> Reading:
     _refuse_ids_among_colours(census)
-    codes = census.codes.tolist()
+    codes = [code for code in census.codes.tolist() if code >= 0]
     is_voc = all(code in _VOC_INDICES for code in codes)
     indices = census.palette_indices()
     has_voc_palette = bool(indices) and indices.items() <= _VOC_INDICES.items()
@@ -127,8 +127,16 @@ def _colours(census: Census, problems: Problems) -> Reading:
         shown = listed(show_code(code, True) for code in sorted(strays))
         message = f"and perhaps other masks hold a few stray pixels of {shown}, which are ignored."
         problems.warn("stray values", message, census.holder(min(strays)))
+    others = set(indices.values()) - {255}
+    ignored_index = 255 if len(others) > 1 and max(others) < 128 else -1
     entries = [
-        Entry(show_code(code, True), (code,), id=indices.get(code), colour=rgb_of(code))
+        Entry(
+            show_code(code, True),
+            (code,),
+            indices.get(code) == ignored_index,
+            indices.get(code),
+            rgb_of(code),
+        )
         for code in sorted(codes, key=lambda code: (code != TRANSPARENT, indices.get(code, code)))
         if code not in strays
     ]

@@ -39,7 +39,9 @@ def match(census: Census, table: ClassTable, problems: Problems) -> Reading | No
         f"{table.origin} does not list {shown}, which the masks hold in {share:.2%} of their "
         f"pixels, as in {census.holder(commonest[0])}."
     )
-    if share < (_STRAY_SHARE_OF_SOFT_MASKS if is_soft else _STRAY_SHARE):
+    # An id that fills areas is a class, however rare, and the table may then be off by one.
+    is_class = not (is_soft or census.has_colours) and census.is_solid[unlisted].any()
+    if not is_class and share < (_STRAY_SHARE_OF_SOFT_MASKS if is_soft else _STRAY_SHARE):
         problems.warn("stray values", f"{found} Those pixels are ignored.")
         return reading
     if table.binding:

@@ -96,6 +96,13 @@ def test_a_huge_image_is_refused_from_its_header(root):
     assert "past the limit" in done.stderr
 
 
+def test_names_that_the_output_cannot_encode_do_no_harm(root, monkeypatch):
+    write_folder(root)
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    done = call("segbench", "check", "--data", root, "--out", "résumé")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_an_out_that_is_a_file_is_refused_before_training():
     done = call("segbench", "run", "--out", save("taken", "mine"))
     assert (done.returncode, Path("taken").read_text()) == (2, "mine")

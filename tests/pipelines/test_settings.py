@@ -61,6 +61,14 @@ def test_cases_pair_settings_up():
     assert {each.recipe.depth for each in plan(text, depth="1").combinations} == {1}
 
 
+def test_a_setting_that_some_cases_leave_out_is_not_tuned_in_those():
+    combinations = plan("variant: rgb\nmodel: unet\ncases: [{dropout: 0.2}, {}]").combinations
+    assert [(each.axes["dropout"], "dropout" in each.space) for each in combinations] == [
+        (0.2, False),
+        (0, False),
+    ]
+
+
 def test_a_preset_keeps_what_its_name_promises():
     combinations = plan(variant="rgb", model="unet3,unet", depth="5").combinations
     assert [each.recipe.depth for each in combinations] == [3, 5]

@@ -30,9 +30,7 @@ def read(path, channels=()):
 )
 def test_lossless_files_give_the_same_pixels(name, mode, options):
     path = save(name, Image.fromarray(PIXELS).convert(mode), **options)
-    np.testing.assert_array_equal(
-        read(path, (1, 2, 3) if (name, mode) == ("a.tif", "RGBA") else ()), PIXELS
-    )
+    np.testing.assert_array_equal(read(path), PIXELS)
 
 
 @pytest.mark.parametrize("mode", ["RGB", "CMYK"])

@@ -19,6 +19,9 @@ BY_ID = {
     "classes.yaml": "names:\n" + "".join(f"  {at}: {name}\n" for at, name in enumerate(NAMES)),
     "classes.csv": "\ufeffID;Name\r\n"
     + "\r\n\r\n".join(f"{at};{name}" for at, name in enumerate(NAMES)),
+    "labels.csv": "Classes,\nDraft 2,\nid,name\n"
+    + "\n".join(f"{at},{name}" for at, name in enumerate(NAMES)),
+    "label_map.csv": "grey level,name\n" + "\n".join(f"{at},{NAMES[at]}" for at in range(4)),
     "_classes.csv": "Pixel Value, Class\n"
     + "\n".join(f"{at}, {name}" for at, name in enumerate(NAMES)),
 }
@@ -55,6 +58,33 @@ def test_class_files_are_found_and_name_the_classes(root, inspect, masks, name, 
     dataset, problems = inspect(root)
     assert (dataset.legend.names, problems) == (NAMES, [])
     np.testing.assert_equal(labels_of(dataset), truth)
+
+
+@pytest.mark.parametrize(
+    ("text", "classes"),
+    [
+        ("code,name\n1,tree\n0,ground", [(1, "tree"), (0, "ground")]),
+        ("Grade 3\nGrade 4", [(0, "Grade 3"), (1, "Grade 4")]),
+    ],
+)
+def test_a_number_in_a_class_file_means_what_its_author_meant(root, load, text, classes):
+    write_folder(root, classes=2)
+    save(root / "classes.csv", text)
+    assert [(each.id, each.name) for each in load(root).legend.classes] == classes
+
+
+def test_a_list_that_forgot_the_background_is_not_trusted_however_rare_the_last_class(
+    root, inspect
+):
+    def rare(labels, index):
+        labels = labels % 2
+        labels[:4, :4] = 2 if index == 0 else 0
+        return labels
+
+    write_folder(root, count=12, mask=rare)
+    save(root / "classes.txt", "cat\ndog")
+    dataset, problems = inspect(root)
+    assert (dataset.legend.names, problems[0].kind) == (["0", "1", "2"], "class file")
 
 
 def test_a_found_file_that_contradicts_the_masks_is_reported_and_not_used(root, inspect):

@@ -82,6 +82,21 @@ ENCODINGS = {
             shuffled_palette(labels, rng) if rng.random() < 0.5 else COLOURS[labels]
         ),
     ),
+    "a padded palette with 255": (
+        4,
+        True,
+        lambda labels, rng: paletted(labels % 256, [*COLOURS, *[(0, 0, 0)] * 252]),
+    ),
+    "a palette with white at 255": (
+        4,
+        True,
+        lambda labels, rng: paletted(labels % 256, [*COLOURS, *[(255, 255, 255)] * 252]),
+    ),
+    "a palette that is too short": (
+        4,
+        False,
+        lambda labels, rng: paletted(labels, [COLOURS[1], *[(0, 0, 0)] * 255]),
+    ),
     "VOC's palette": (4, True, lambda labels, rng: paletted(labels % 256, VOC)),
 }
 
@@ -219,6 +234,7 @@ def test_labelme_json(root, load, kind):
         lambda text: text.replace("image,mask,split,group", " Image Path , MASK ,Split,Group"),
         lambda text: "\n" + text.replace("\n", "\n,,,\n\n").replace("val", "Validation"),
         lambda text: text.replace(",", "\t"),
+        lambda text: "Our masks;;;\nExported: today\n" + text.replace(",", ";"),
     ],
 )
 def test_a_csv_list_as_spreadsheets_save_it(root, load, spoil):

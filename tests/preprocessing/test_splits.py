@@ -71,6 +71,13 @@ def test_a_copy_of_a_val_image_is_not_trained_on(root, inspect):
     assert "val/images/3.png" in problem.message
 
 
+def test_a_group_on_both_sides_of_a_given_split_is_reported(root, inspect):
+    write_folder(root / "train/patient7", count=2)
+    write_folder(root / "val/patient7", count=2, first=2)
+    [problem] = inspect(root, group=r"patient\d")[1]
+    assert "share the groups patient7" in problem.message
+
+
 def test_a_newer_split_format_is_refused(root, inspect, tmp_path):
     write_folder(root)
     inspect(root)

@@ -162,6 +162,25 @@ def a_named_file_that_contradicts_the_masks(root):
     return "names.txt", "does not list 3", "void"
 
 
+@case(classes="names.csv")
+def a_class_table_with_a_title_and_no_header(root):
+    save(root / "names.csv", "Our classes\n0,a\n1,b\n2,c\n3,d")
+    return "names.csv", "'Our classes' is unlike", "a name, and a value"
+
+
+@case()
+def a_folder_that_is_in_no_split(root):
+    write_folder(root / "train", first=10)
+    return "images/0.png", "in no split", "train, val or test"
+
+
+@case()
+def a_damaged_labelme_file(root):
+    remove(root, "masks/*")
+    save(root / "images/0.json", json.dumps({"shapes": [3], "imagePath": "0.png"}))
+    return "images/0.json", "not complete", "Export it again"
+
+
 @case(classes="names.yaml")
 def a_colour_that_yaml_reads_as_a_comment(root):
     save(root / "names.yaml", "road: #6EC1E4\n")
