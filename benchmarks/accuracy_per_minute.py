@@ -39,12 +39,12 @@ TRAININGS = {
     "thesis recipe": ("camvid", 10, THESIS),
     "fast, a third": ("camvid", 10 / 3, FAST),
     "fast, a twentieth": ("camvid", 0.5, FAST),
-    "fast from scratch": ("camvid", 2, FAST | {"weights": "random"}),
-    "unet4": ("camvid", 2, {"model": "unet4"}),
-    "fast on msrc": ("msrc", 1, FAST),
-    "unet4 on msrc": ("msrc", 1, {"model": "unet4"}),
-    "fast on aerial": ("aerial", 1, FAST),
-    "unet4 on aerial": ("aerial", 1, {"model": "unet4"}),
+    "fast from scratch": ("camvid", 1, FAST | {"weights": "random"}),
+    "unet4": ("camvid", 1, {"model": "unet4"}),
+    "fast on msrc": ("msrc", 0.5, FAST),
+    "unet4 on msrc": ("msrc", 0.5, {"model": "unet4"}),
+    "fast on aerial": ("aerial", 0.5, FAST),
+    "unet4 on aerial": ("aerial", 0.5, {"model": "unet4"}),
 }
 # The first must beat the second by the margin.
 TARGETS = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import tensorflow as tf
 
 from .layers import Tensor
@@ -10,6 +11,7 @@ _MOMENTUM = 0.9
 _ADAM_MEMORY = 0.999
 _RMSPROP_MEMORY = 0.99
 _EPSILON = 1e-8
+_DECAY_WORTH_A_PASS = 1e-3
 
 Rule = Callable[[tf.Variable, tf.Variable, tf.Variable, Tensor, Tensor, Tensor], None]
 """Takes a weight, its two slots, its gradient, the learning rate and the step's number."""
@@ -79,23 +81,44 @@ class Optimizer:
     def __init__(self, weights: Sequence[tf.Variable], in_encoder: Sequence[bool]) -> None:
         self._weights, self._in_encoder = weights, in_encoder
         self._slots = [[tf.Variable(tf.zeros_like(each)) for _ in range(2)] for each in weights]
+        self._kept = np.ones(2, np.float32)
 
     def reset(self) -> None:
+        self._kept[:] = 1
         for slots in self._slots:
             for slot in slots:
                 slot.assign(tf.zeros_like(slot))
 
+    def step(
+        self,
+        kind: str,
+        gradients: list[Tensor],
+        step: int,
+        rates: np.ndarray,
+        decay: float,
+        l2: float,
+    ) -> None:
+        """Steps count from 1. `rates` holds the general learning rate, and the encoder's."""
+        self._kept *= 1 - rates * decay
+        # Decay takes a pass over every weight, so small amounts are saved up.
+        if step == 1 or self._kept.min() < 1 - _DECAY_WORTH_A_PASS:
+            self._shrink(self._kept.copy())
+            self._kept[:] = 1
+        self._descend(kind, gradients, np.array([step, l2], np.float32), rates, has_l2=l2 > 0)
+
     @tf.function(autograph=False)
-    def apply(self, kind: str, gradients: list[Tensor], numbers: Tensor, has_l2: bool) -> None:
-        """`numbers` are the step from 1, the two learning rates, the weight decay and L2."""
-        step, rate, encoder_rate, decay, l2 = tf.unstack(numbers)
+    def _shrink(self, factors: Tensor) -> None:
+        for weight, in_encoder in zip(self._weights, self._in_encoder, strict=True):
+            if weight.shape.rank > 1:  # Decaying biases and gains only hurts.
+                weight.assign(weight * factors[int(in_encoder)])
+
+    @tf.function(autograph=False)
+    def _descend(
+        self, kind: str, gradients: list[Tensor], numbers: Tensor, rates: Tensor, has_l2: bool
+    ) -> None:
+        (step, l2), by_part = tf.unstack(numbers), tf.unstack(rates)
         parts = zip(self._weights, self._slots, gradients, self._in_encoder, strict=True)
         for weight, (mean, square), gradient, in_encoder in parts:
-            own_rate = encoder_rate if in_encoder else rate
             if has_l2:
                 gradient += l2 * weight
-            if weight.shape.rank > 1:  # Decaying biases and gains only hurts.
-                tf.raw_ops.ResourceApplyGradientDescent(
-                    var=weight.handle, alpha=own_rate * decay, delta=weight
-                )
-            _RULES[kind](weight, mean, square, gradient, own_rate, step)
+            _RULES[kind](weight, mean, square, gradient, by_part[in_encoder], step)

@@ -13,7 +13,7 @@ from ..decision import best_labels
 from ..interface import Batch, Check, DivergedError, Training
 from ..metrics import Scores
 from .encoders import stage_of
-from .layers import Tensor
+from .layers import BatchNorm, Tensor
 from .losses import class_weights, total_loss
 from .optimizers import Optimizer
 
@@ -55,6 +55,12 @@ class Trainer:
         ]
         self._weights = [weight for weight, _ in owned]
         self._optimizer = Optimizer(self._weights, [bool(stage_of(layer)) for _, layer in owned])
+        self._statistics = [
+            statistic.value
+            for layer in model.layers
+            if isinstance(layer, BatchNorm)
+            for statistic in (layer.moving_mean, layer.moving_variance)
+        ]
         self._coarse = keras.Model(model.input, model.get_layer("logits").output)
         self._dropout = model.get_layer("dropout")
         self._infer = trace_inference(model)
@@ -112,22 +118,23 @@ class Trainer:
         options = training.options
         weights = class_weights(training.data.class_pixels, options.class_weights)
         seed = np.array([training.seed, step], np.int64)
-        loss, glimpse, gradients = self._gradients(*batch, weights, seed)
+        loss, glimpse, gradients = self._gradients(*batch, weights, seed, _pace(step, rate))
         peak, decay = options.rate_and_decay()
-        numbers = [step, rate * peak, rate * peak * options.encoder_rate, decay, options.l2]
-        self._optimizer.apply(
-            options.optimizer, gradients, np.array(numbers, np.float32), options.l2 > 0
-        )
+        rates = rate * peak * np.array([1, options.encoder_rate], np.float32)
+        self._optimizer.step(options.optimizer, gradients, step, rates, decay, options.l2)
         return float(loss), np.asarray(glimpse)
 
     @tf.function(autograph=False)
     def _gradients(
-        self, images: Tensor, labels: Tensor, weights: Tensor, seed: Tensor
+        self, images: Tensor, labels: Tensor, weights: Tensor, seed: Tensor, pace: Tensor
     ) -> tuple[Tensor, Tensor, list[Tensor]]:
         self._dropout.seeds.state.assign(seed)
+        before = [statistic.read_value() for statistic in self._statistics]
         with tf.GradientTape() as tape:
             logits, labels = _aligned(self._coarse(images, training=True), labels, seed[1])
             loss = total_loss(self._loss, logits, labels, weights)
+        for statistic, old in zip(self._statistics, before, strict=True):
+            statistic.assign(old + pace * (statistic - old))
         glimpse = labels[_GLANCE], tf.argmax(logits[_GLANCE], axis=-1, output_type=tf.int32)
         return loss, tf.stack(glimpse), tape.gradient(loss, self._weights)
 
@@ -138,6 +145,15 @@ class Trainer:
         if not math.isfinite(scores.summed_loss):
             raise DivergedError(f"The val loss became {scores.summed_loss}.")
         return scores
+
+
+def _pace(step: int, rate: float) -> np.ndarray:
+    """How much of their usual move the batch statistics make.
+
+    They must keep up with weights that change fast. Once those settle, an average over the last
+    ten small batches would be mostly noise.
+    """
+    return np.array(min(1, max(rate, 0.1, 50 / step)), np.float32)
 
 
 def _aligned(logits: Tensor, labels: Tensor, step: Tensor) -> tuple[Tensor, Tensor]:

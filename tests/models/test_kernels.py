@@ -80,6 +80,14 @@ def test_optimizers(kind, decay, l2):
     optimizer = Optimizer([ours], [False])
     for step in range(1, 5):
         gradient = tf.constant(np.cos(INPUTS * step))
-        optimizer.apply(kind, [gradient], tf.constant([step, 0.1, 0, decay, l2]), l2 > 0)
+        optimizer.step(kind, [gradient], step, np.float32([0.1, 0]), decay, l2)
         reference.apply([gradient + l2 * theirs], [theirs])
     np.testing.assert_allclose(ours.numpy(), theirs.numpy(), atol=1e-3)
+
+
+def test_small_decays_are_saved_up_and_not_lost():
+    weight = tf.Variable(INPUTS)
+    optimizer = Optimizer([weight], [True])
+    for step in range(1, 301):
+        optimizer.step("sgd", [tf.zeros_like(weight)], step, np.float32([0.02, 0.01]), 0.01, 0)
+    np.testing.assert_allclose(weight.numpy(), INPUTS * (1 - 1e-4) ** 300, rtol=1e-3)
