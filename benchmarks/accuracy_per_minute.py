@@ -31,6 +31,9 @@ THESIS = {
     "optimizer": "adam",
     "learning_rate": 1e-4,
     "schedule": "plateau",
+    "loss": "ce",
+    "class_weights": "none",
+    "rare_crops": 0,
 }
 TRAININGS = {
     "fast, seed 0": ("camvid", 10, FAST),
@@ -41,10 +44,10 @@ TRAININGS = {
     "fast, a twentieth": ("camvid", 0.5, FAST),
     "fast from scratch": ("camvid", 1, FAST | {"weights": "random"}),
     "unet4": ("camvid", 1, {"model": "unet4"}),
-    "fast on msrc": ("msrc", 0.5, FAST),
-    "unet4 on msrc": ("msrc", 0.5, {"model": "unet4"}),
-    "fast on aerial": ("aerial", 0.5, FAST),
-    "unet4 on aerial": ("aerial", 0.5, {"model": "unet4"}),
+    "fast on msrc": ("msrc", 0.25, FAST),
+    "unet4 on msrc": ("msrc", 0.25, {"model": "unet4"}),
+    "fast on aerial": ("aerial", 0.25, FAST),
+    "unet4 on aerial": ("aerial", 0.25, {"model": "unet4"}),
 }
 # The first must beat the second by the margin.
 TARGETS = (
@@ -108,7 +111,7 @@ def judge(scores):
         print(f"{'met' if found >= target else 'MISSED':6} {what}: {found:.3f}, against {target}")
 
     for name, score in scores.items():
-        print(f"{name:20} {TRAININGS[name][1]:4.1f} min  {score:.3f}")
+        print(f"{name:20} {TRAININGS[name][1]:5.2f} min  {score:.3f}")
     if scores.keys() == TRAININGS.keys():
         mean = statistics.fmean(scores[f"fast, seed {seed}"] for seed in (0, 1))
         verdict("fast in ten minutes", mean, TEN_MINUTE_TARGET)

@@ -28,16 +28,7 @@ class ModelEntry:
 
 _UNET = "networks.unet:UNet"
 _DILATED = {"depth": 3, "width": 64, "dilations": "1-6"}
-_FAST = {
-    "encoder": "resnet18",
-    "crop": 192,
-    "batch_size": 6,
-    "scale": 1.4,
-    "jitter": 0.25,
-    "rare_crops": 0.4,
-    "loss": "ce+dice",
-    "class_weights": "cube_root",
-}
+_FAST = {"encoder": "resnet18", "crop": 192, "batch_size": 6, "scale": 1.4, "jitter": 0.25}
 
 MODELS: dict[str, ModelEntry] = {
     "unet3": ModelEntry(_UNET, {"width": 16}, fixed={"depth": 3}),

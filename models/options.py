@@ -84,10 +84,10 @@ class TrainingOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=T
         None, ge=1, description="Checks without a gain before an early stop. Default: half of them."
     )
     loss: Annotated[str, AfterValidator(_known_terms)] = Field(
-        "ce", description="ce, dice, focal or lovasz, or a sum such as ce+dice."
+        "ce+dice", description="ce, dice, focal or lovasz, or a sum such as ce+dice."
     )
     class_weights: Literal["none", "cube_root", "square_root", "inverse"] = Field(
-        "none",
+        "cube_root",
         description="Weigh each class by its inverse frequency in train, or by a root of it.",
     )
     freeze: int = Field(

@@ -125,7 +125,7 @@ class BatchOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=True
     )
     noise: float = Field(0.0, ge=0, le=1, description="Deviation of Gaussian noise; white is 1.")
     rare_crops: float = Field(
-        0.0, ge=0, le=1, description="Share of crops that are centred on a pixel of a rare class."
+        0.4, ge=0, le=1, description="Share of crops that are centred on a pixel of a rare class."
     )
 
 

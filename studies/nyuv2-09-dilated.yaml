@@ -13,6 +13,9 @@ epochs: 500                           # assumed: their best epochs reach 421
 patience: 500                         # sourced: the best of all epochs counts
 batch_size: 8                         # assumed
 schedule: constant                    # assumed
+loss: ce                              # sourced
+class_weights: none                   # sourced
+rare_crops: 0                         # sourced
 precision: float32                    # assumed
 optimizer: adam                       # sourced
 learning_rate: 5.0e-4                 # sourced

@@ -12,6 +12,9 @@ epochs: 200                           # assumed: their best epochs are 193 and 1
 patience: 200                         # sourced: the best of all epochs counts
 batch_size: 8                         # assumed
 schedule: constant                    # assumed
+loss: ce                              # sourced
+class_weights: none                   # assumed
+rare_crops: 0                         # sourced
 precision: float32                    # assumed
 optimizer: [adam, sgd]                # sourced; the momentum of 0.9 is assumed
 learning_rate: 1.0e-3                 # sourced

@@ -12,6 +12,9 @@ epochs: 20                            # sourced
 batch_size: 4                         # sourced
 crop: 0                               # sourced: whole images
 flip: false                           # assumed
+loss: ce                              # assumed
+class_weights: none                   # assumed
+rare_crops: 0                         # assumed
 precision: float32                    # assumed
 optimizer: adam                       # assumed
 learning_rate: 1.0e-4                 # sourced

@@ -17,6 +17,8 @@ from ..sources import File, Sample
 from .listing import Listing, choose_table
 
 DEFAULTS = {"epochs": 5, "trials": 3, "crop": 64, "batch_size": 8, "scale": 1}
+# Every scene holds every class, so none needs help.
+DEFAULTS |= {"loss": "ce", "class_weights": "none", "rare_crops": 0}
 
 _SIDE = 96
 _IMAGES = {"train": 96, "val": 24, "test": 24}

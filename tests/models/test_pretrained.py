@@ -128,4 +128,5 @@ def test_features_equal_timms(name):
         model, Path("used.safetensors"), image.reshape(-1, 3).astype(float), colours.reshape(-1, 3)
     )
     for found, expected in zip(model(image[None]), np.load("features.npz").values(), strict=True):
-        np.testing.assert_allclose(found, expected, atol=1e-4, rtol=1e-4)
+        # Float32 rounding grows with a map's values, which reach well past 1.
+        np.testing.assert_allclose(found, expected, atol=1e-4 * max(1, np.abs(expected).max()))

@@ -12,6 +12,11 @@ from scenes import write_folder
 pytestmark = pytest.mark.slow
 
 
+def heed_ctrl_c():
+    """A shell makes its background jobs ignore SIGINT, and their children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.fixture
 def training(root):
     """A study whose first of two trials has reported a check, and its worker."""
@@ -20,7 +25,9 @@ def training(root):
         data=root, variant="rgb", model="unet", depth=1, width=4, trials=2, minutes=0.05
     )
     command = [sys.executable, "-m", "segbench", "run", *map(str, settings)]
-    process = psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    process = psutil.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, preexec_fn=heed_ctrl_c
+    )
     next(line for line in process.stdout if "combination(s)" in line)
     while not any(run.data.metrics for run in runs_of(".", "trial")):
         assert process.poll() is None

@@ -61,7 +61,7 @@ def test_labels_stay_on_their_pixels(root, load, crop):
 
 
 def test_an_epoch_of_whole_images_shows_each_once(feed):
-    whole = feed(crop=0, flip=False, batch_size=2)
+    whole = feed(crop=0, flip=False, batch_size=2, rare_crops=0)
     seen = {
         image.tobytes() for step in range(whole.steps_per_epoch) for image in whole.batch(step)[0]
     }
