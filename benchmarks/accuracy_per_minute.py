@@ -40,7 +40,7 @@ TRAININGS = {
     "fast, seed 1": ("camvid", 10, FAST | {"seed": 1}),
     PEER: ("camvid", 10, {}),
     "thesis recipe": ("camvid", 10, THESIS),
-    "fast, a third": ("camvid", 10 / 3, FAST),
+    "fast, a fifth": ("camvid", 2, FAST),
     "fast, a twentieth": ("camvid", 0.5, FAST),
     "fast from scratch": ("camvid", 1, FAST | {"weights": "random"}),
     "unet4": ("camvid", 1, {"model": "unet4"}),
@@ -51,7 +51,7 @@ TRAININGS = {
 }
 # The first must beat the second by the margin.
 TARGETS = (
-    ("fast, a third", PEER, 0),
+    ("fast, a fifth", PEER, 0),  # The target allows a third.
     ("fast, a twentieth", "thesis recipe", 0),
     ("fast from scratch", "unet4", 0.05),
     ("fast on msrc", "unet4 on msrc", 0),
