@@ -101,6 +101,7 @@ def draw(results):
         axes.set(title=data, xscale="log", xlabel="Seconds of training", ylim=(0, 0.85))
         axes.set_xlim(right=2.5 * axes.get_xlim()[1])
         axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter("")
         axes.grid(alpha=0.3)
     panels[0].set_ylabel("Val mIoU (lines: checks; dots: all of val)")
     figure.savefig(RESULTS.with_suffix(".png"))
