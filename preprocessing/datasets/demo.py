@@ -16,9 +16,17 @@ from ..problems import Problems
 from ..sources import File, Sample
 from .listing import Listing, choose_table
 
-DEFAULTS = {"epochs": 5, "trials": 3, "crop": 64, "batch_size": 8, "scale": 1}
-# Every scene holds every class, so none needs help.
-DEFAULTS |= {"loss": "ce", "class_weights": "none", "rare_crops": 0}
+DEFAULTS = {
+    "epochs": 5,
+    "trials": 3,
+    "crop": 64,
+    "batch_size": 8,
+    "scale": 1,
+    # Every scene holds every class, so none needs help.
+    "loss": "ce",
+    "class_weights": "none",
+    "rare_crops": 0,
+}
 
 _SIDE = 96
 _IMAGES = {"train": 96, "val": 24, "test": 24}
