@@ -11,6 +11,7 @@ dependencies:
       - h5py==3.14.0
       - huggingface-hub==2.9.0
       - imagecodecs==2026.3.6
+      - jinja2==3.1.6
       - keras==3.16.0
       - matplotlib==3.11.2
       - mlflow==3.19.0

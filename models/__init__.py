@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .options import ForestOptions
 from .search import NETWORK_SPACE, Space
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ class ModelEntry:
     fixed: Mapping[str, Any] = field(default_factory=dict)
     """Settings that its name promises. They hold whatever a study sets for other models."""
     space: Space = field(default_factory=lambda: NETWORK_SPACE)
+    unused: frozenset[str] = frozenset(ForestOptions.model_fields)
+    """Settings that mean nothing to it. They stay out of its runs and out of its key."""
 
     def load(self) -> type["Model"]:
         module, _, name = self.location.partition(":")

@@ -1,12 +1,13 @@
 """What a study asks of any model, and what a model may ask of its data."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, Self
 
 import numpy as np
 
+from .checkpoint import Checkpoint
 from .metrics import Objective
 from .options import ModelOptions
 
@@ -20,8 +21,8 @@ class TrainingData(Protocol):
     class_pixels: np.ndarray
     steps_per_epoch: int
 
-    def batches(self) -> Iterator[Batch]:
-        """Augmented training batches, all of one shape, without end."""
+    def batches(self, start: int = 0) -> Iterator[Batch]:
+        """Augmented training batches, all of one shape, from this one on and without end."""
 
     def val_images(self, most_pixels: float) -> Iterator[Batch]:
         """Whole val images: all, or an evenly spaced sample of about this many pixels."""
@@ -48,6 +49,7 @@ class Training:
     seed: int
     on_check: Callable[[Check], None] = lambda check: None
     """May raise to end the training, as pruning does."""
+    checkpoint: Checkpoint = field(default_factory=lambda: Checkpoint(None))
 
 
 class DivergedError(Exception):

@@ -106,5 +106,9 @@ class TrainingOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=T
         return self.learning_rate or rate, decay if self.weight_decay is None else self.weight_decay
 
 
-class ModelOptions(NetworkOptions, TrainingOptions, frozen=True):
+class ForestOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=True):
+    """Forest"""
+
+
+class ModelOptions(NetworkOptions, ForestOptions, TrainingOptions, frozen=True):
     """All that a model is told."""

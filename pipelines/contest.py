@@ -1,5 +1,6 @@
 """One combination's way through a study: its trials, its final trainings and its latency."""
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,15 +16,18 @@ from ..models.metrics import Objective
 from ..preprocessing.cache import digest
 from ..preprocessing.dataset import Dataset
 from ..preprocessing.options import DataOptions
+from ..tracking.examples import example_image
 from ..tracking.logged_models import log_model
 from ..tracking.results import Result
 from ..tracking.runs import Run
 from ..tracking.tuning import Trial, Tuner
+from .assessment import Trained
+from .latency import LatencyTask
 from .options import Recipe, StudyOptions
 from .plan import Combination
 from .provenance import code_digest
-from .records import example_image, log_details, summarise
-from .tasks import LatencyTask, Trained, TrainingTask
+from .records import log_details, summarise
+from .tasks import TrainingTask
 from .terminal import Bar, Terminal
 from .worker import PrunedError, TaskError, Worker
 
@@ -68,6 +72,8 @@ class Contest:
         try:
             with self._run as run:
                 run.log(params={axis: combination.axes[axis] for axis in ("variant", "model")})
+                run.log(tags={"segbench.axes": json.dumps(combination.axes)})
+                run.log(tags={f"segbench.{k}_digest": v for k, v in self.dataset.digests.items()})
                 recipe = combination.recipe.with_values(self._tune(worker))
                 run.log(params=self._params(recipe))
                 for index in range(arena.options.seeds):
@@ -154,6 +160,8 @@ class Contest:
         arena, name = self.arena, self.combination.name
         with self._run.child("final", f"{name} final {index}") as run:
             folder = arena.scratch / run.id / "predictor"
+            run.log(params={"repeat": index})
+            self._run.log(tags={f"segbench.final.{index}": run.id})
             seed = self._seed("final", index)
             task = TrainingTask(recipe, self.dataset, arena.objective, seed, folder)
             trained = self._train(worker, task, run, lambda _: True)

@@ -23,6 +23,13 @@ class Evaluation:
     counts: np.ndarray
     """Each image's confusion matrix, as rows of: image, true class, predicted class, pixels."""
 
+    @property
+    def wrong_shares(self) -> np.ndarray:
+        """The share of each image's scored pixels that are wrong."""
+        image, true, predicted, pixels = self.counts.T
+        wrong = np.bincount(image, pixels * (true != predicted), len(self.images))
+        return np.asarray(wrong / np.maximum(np.bincount(image, pixels, len(self.images)), 1))
+
     def save(self, path: Path, classes: Sequence[str]) -> None:
         np.savez_compressed(
             path,

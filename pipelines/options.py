@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, Field
 
 from ..models import DEFAULT_MODELS, MODELS
-from ..models.options import ModelOptions, NetworkOptions, TrainingOptions
+from ..models.options import ForestOptions, ModelOptions, NetworkOptions, TrainingOptions
 from ..preprocessing.options import (
     BatchOptions,
     DataOptions,
@@ -15,6 +15,8 @@ from ..preprocessing.options import (
     StepOptions,
     as_list,
 )
+from ..tracking.options import ReportOptions
+from .deployment import DeploymentOptions
 
 
 class Contenders(BaseModel, frozen=True, defer_build=True):
@@ -45,7 +47,9 @@ class StudyOptions(BaseModel, frozen=True, coerce_numbers_to_str=True, defer_bui
     out: Path | None = Field(None, description="A folder for results.csv and the data check.")
 
 
-class Recipe(Contenders, DataOptions, StepOptions, FeedOptions, ModelOptions, frozen=True):
+class Recipe(
+    Contenders, DataOptions, StepOptions, FeedOptions, ModelOptions, DeploymentOptions, frozen=True
+):
     """All the settings of one training."""
 
     def with_values(self, values: dict[str, Any]) -> Self:
@@ -68,16 +72,21 @@ GROUPS: tuple[type[BaseModel], ...] = (
     TrainingOptions,
     BatchOptions,
     NetworkOptions,
+    ForestOptions,
     StepOptions,
+    DeploymentOptions,
     ScoringOptions,
+    ReportOptions,
 )
 SETTINGS = {name: field for group in GROUPS for name, field in group.model_fields.items()}
 
 BUDGETS = frozenset(("epochs", "minutes"))
 TUNABLE = {
     name
-    for group in (TrainingOptions, BatchOptions, NetworkOptions, StepOptions)
+    for group in (TrainingOptions, BatchOptions, NetworkOptions, ForestOptions, StepOptions)
     for name in group.model_fields
 } - BUDGETS
-AXES = TUNABLE | BUDGETS | {"variant", "model", "size", "reduction"}
+AXES = (
+    TUNABLE | BUDGETS | {"variant", "model", "size", "reduction", *DeploymentOptions.model_fields}
+)
 """Settings that take several values, to be compared. Any other would change what a score means."""

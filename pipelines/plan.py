@@ -14,6 +14,7 @@ from ..preprocessing.datasets import READERS, choose_reader
 from ..preprocessing.options import DataOptions, as_list
 from ..preprocessing.steps import THESIS_VARIANTS
 from ..preprocessing.variants import Variant
+from ..tracking.options import ReportOptions
 from .options import AXES, SETTINGS, TUNABLE, Recipe, StudyOptions
 from .settings import Settings, layered, validated
 
@@ -35,6 +36,7 @@ class Combination:
 @dataclass(frozen=True)
 class Plan:
     options: StudyOptions
+    reporting: ReportOptions
     combinations: list[Combination]
     optional_variants: frozenset[str]
     """Those that only `all` asked for. They are skipped where they cannot differ."""
@@ -55,7 +57,12 @@ def make_plan(settings: Settings) -> Plan:
     ]
     options = validated(StudyOptions, layered(data_defaults, single))
     distinct = list({each.name: each for each in combinations}.values())
-    return Plan(options, distinct, frozenset(THESIS_VARIANTS).difference(named))
+    return Plan(
+        options,
+        validated(ReportOptions, single),
+        distinct,
+        frozenset(THESIS_VARIANTS).difference(named),
+    )
 
 
 def _axes(settings: Settings) -> dict[str, list[Any]]:

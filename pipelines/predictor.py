@@ -1,6 +1,7 @@
 """A trained model with its preprocessing: an image in, a full-size mask out."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +24,7 @@ from ..preprocessing.variants import Variant
 FORMAT_VERSION = 1
 
 _MANIFEST = "segbench.json"
+_STEP_STATE = "steps.npz"
 
 
 class Manifest(BaseModel, frozen=True):
@@ -40,6 +42,7 @@ class Manifest(BaseModel, frozen=True):
 class Predictor:
     manifest: Manifest
     model: Model
+    step_state: Mapping[str, np.ndarray]
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
@@ -50,11 +53,13 @@ class Predictor:
         if stored["version"] > FORMAT_VERSION:
             raise InputError(f"{folder} has model format {stored['version']}. Upgrade segbench.")
         manifest = Manifest.model_validate(stored)
-        return cls(manifest, MODELS[manifest.model].load().load(Path(folder)))
+        with np.load(Path(folder, _STEP_STATE)) as step_state:
+            return cls(manifest, MODELS[manifest.model].load().load(Path(folder)), dict(step_state))
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True)
         (folder / _MANIFEST).write_text(self.manifest.model_dump_json(indent=2), encoding="utf-8")
+        np.savez(folder / _STEP_STATE, allow_pickle=False, **self.step_state)
         self.model.save(folder)
 
     def __call__(self, image: Path | str | bytes | np.ndarray) -> np.ndarray:
@@ -78,7 +83,7 @@ class Predictor:
 
     @cached_property
     def _variant(self) -> Variant:
-        return Variant(self.manifest.variant, self.manifest.steps)
+        return Variant(self.manifest.variant, self.manifest.steps, self.step_state)
 
     @cached_property
     def _ids(self) -> np.ndarray:

@@ -1,22 +1,16 @@
 """What a finished training leaves in its MLflow run."""
 
-import io
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import tifffile
-from PIL import Image
 
 from ..models.metrics import Objective
-from ..preprocessing.dataset import Dataset, evenly_spaced
-from ..preprocessing.images import Intake
+from ..preprocessing.dataset import Dataset
 from ..tracking import figures
 from ..tracking.runs import Run, class_keys
-from .tasks import Trained
-
-_EXAMPLE_SIDE = 32
+from .assessment import Trained
 
 
 def summarise(trained: Trained, objective: Objective) -> dict[str, float]:
@@ -55,22 +49,8 @@ def log_details(run: Run, trained: Trained, dataset: Dataset) -> None:
 
 
 def _sample_cells(trained: Trained, dataset: Dataset) -> Iterator[tuple[str, np.ndarray]]:
-    examples = evenly_spaced(dataset.splits["val"], len(trained.samples))
-    for example, predicted in zip(examples, trained.samples, strict=True):
+    for position, predicted in trained.samples.items():
+        example = dataset.splits["val"][position]
         yield example.sample.name, figures.picture(dataset.image(example))
         yield "truth", dataset.legend.paint(dataset.labels(example))
         yield "predicted", dataset.legend.paint(predicted)
-
-
-def example_image(intake: Intake) -> bytes:
-    """A file of the kind that a model takes. It is made up: models get shared, and data may not."""
-    shape = _EXAMPLE_SIDE, _EXAMPLE_SIDE, max((intake.bands, *intake.channels))
-    noise, file = np.random.default_rng(0).random(shape, np.float32), io.BytesIO()
-    pixels = noise if intake.value_range else (255 * noise).astype(np.uint8)
-    pixels = pixels[..., 0] if shape[2] == 1 else pixels
-    if shape[2] in (1, 3) and not intake.value_range:
-        Image.fromarray(pixels).save(file, "PNG")
-    else:
-        layout = "contig" if shape[2] > 1 else None
-        tifffile.imwrite(file, pixels, photometric="minisblack", planarconfig=layout)
-    return file.getvalue()

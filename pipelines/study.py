@@ -1,5 +1,6 @@
 """`segbench run`: check the data, then tune and train every combination, and compare them."""
 
+import json
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -17,14 +18,13 @@ from ..preprocessing.options import DataOptions
 from ..preprocessing.parallel import usable_cores
 from ..preprocessing.problems import listed
 from ..preprocessing.variants import Variant
-from ..tracking.results import Result, write_results
+from ..tracking.results import Result
 from ..tracking.store import Store
 from .check import CHECK_FILES, checked_dataset
 from .options import StudyOptions
 from .plan import Combination, Plan, make_plan
 from .provenance import code_tags, copy_code
 from .settings import gather
-from .summary import print_cautions, print_next_steps, print_ranking
 from .terminal import Terminal
 from .worker import Worker
 
@@ -53,6 +53,7 @@ class Study:
 
     def __init__(self, plan: Plan, settings: Mapping[str, Any]) -> None:
         self._options, self._settings, self._terminal = plan.options, settings, Terminal()
+        self._reporting = plan.reporting
         self._store = Store.current(plan.combinations[0].recipe.data)
         self._folder = self._store.state / "studies" / uuid4().hex[:12]
         self._out = (plan.options.out or self._folder).expanduser()
@@ -66,21 +67,26 @@ class Study:
         self._objective = _objective(plan.options, self._dataset)
         for combination in self._combinations:
             find_weights(combination.recipe)
+            combination.recipe.require(combination.recipe.model)
 
     def run(self) -> list[Result]:
         with ExitStack() as stack:
             workers = self._start_workers(stack)
             # MLflow and Optuna take seconds to import, in which the workers import TensorFlow.
             from ..tracking.runs import Run
+            from .conclusion import conclude, method_tags
 
             name = self._options.name or f"{self._dataset.name} study"
             run = stack.enter_context(Run.open_study(self._store, name, self._tags()))
             run.log(params={f"settings.{key}": value for key, value in self._settings.items()})
+            run.log(tags=method_tags(self._settings))
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=self._folder)))
             contests = self._train(run, scratch, workers)
             self._measure_latencies(contests, workers, stack)
             results = [contest.result for contest in contests]
-            self._report(results, run)
+            for file in CHECK_FILES:
+                run.attach(self._out / file)
+            conclude(run, self._store, results, self._reporting, self._out, self._terminal)
             if failed := [each.combination.name for each in contests if each.result.error]:
                 raise SegbenchError(f"{listed(failed)} failed. The log is in {self._folder}.")
         return results
@@ -101,15 +107,6 @@ class Study:
             ]
             _train_all(contests, workers)
         return contests
-
-    def _report(self, results: list[Result], run: "Run") -> None:
-        write_results(results, self._out / "results.csv")
-        for file in ("results.csv", *CHECK_FILES):
-            run.attach(self._out / file)
-        if not all(result.error for result in results):
-            print_ranking(results, self._options, self._terminal)
-            print_cautions(self._dataset, self._combinations[0].recipe, self._terminal)
-            print_next_steps(results, self._store, self._out, self._terminal)
 
     def _start_workers(self, stack: ExitStack, most: int | None = None) -> list[Worker]:
         count = most or min(self._options.workers, len(self._combinations))
@@ -156,6 +153,9 @@ class Study:
             "segbench.dataset": self._dataset.name,
             "segbench.data_digest": self._dataset.digest,
             "segbench.synthetic": self._dataset.is_synthetic,
+            "segbench.objective": json.dumps(
+                {"measure": self._options.objective, "classes": self._options.objective_classes}
+            ),
             "segbench.protocol": self._combinations[0].recipe.protocol,
         }
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from .images import Intake
 from .labels.classes import IGNORED, Legend
 from .labels.codes import to_mask
 from .survey import Example
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,21 @@ class Dataset:
         }
         return digest(contents, self.legend.names, self.legend.codes, self.legend.labels)
 
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        """`digest` in parts, to tell how two data sets differ."""
+        images = {
+            split: sorted(each.image.digest for each in examples)
+            for split, examples in self.splits.items()
+        }
+        pairs = [(one.image.digest, one.mask.digest) for own in self.splits.values() for one in own]
+        return {
+            "data": self.digest,
+            "images": digest(sorted(pairs)),
+            "split": digest(images),
+            "classes": digest(self.legend.names, self.legend.codes, self.legend.labels),
+        }
+
     def image(self, example: Example) -> np.ndarray:
         """The image at the working size, from 0 to 1."""
         return self.intake.scale(self.cache.load(example.image.key))
@@ -58,6 +76,6 @@ class Dataset:
         return np.bincount(labels[scored], pixels, len(self.legend.classes)).astype(np.int64)
 
 
-def evenly_spaced(examples: Sequence[Example], most: int) -> list[Example]:
-    count = min(most, len(examples))
-    return [examples[(2 * at + 1) * len(examples) // (2 * count)] for at in range(count)]
+def evenly_spaced(items: Sequence[Item], most: int) -> list[Item]:
+    count = min(most, len(items))
+    return [items[(2 * at + 1) * len(items) // (2 * count)] for at in range(count)]

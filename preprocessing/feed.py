@@ -31,7 +31,7 @@ class Feed:
     """Channels and labels at the working size. A batch depends on the seed and its step alone."""
 
     def __init__(self, dataset: Dataset, variant: Variant, options: FeedOptions, seed: int):
-        self._dataset, self._variant, self._options, self._seed = dataset, variant, options, seed
+        self._dataset, self.variant, self._options, self._seed = dataset, variant, options, seed
         self._train = dataset.splits["train"]
         self._crop = self._crop_size()
         self.channels = variant.channels(dataset.intake.bands)
@@ -47,7 +47,7 @@ class Feed:
         work = {
             self._regions_key(example, step): (example, step)
             for example in examples
-            for step in self._variant.segmenting_steps
+            for step in self.variant.segmenting_steps
         }
         seconds = {key: cost for key, cost in cache.recall(work).items() if key in cache}
         missing = [key for key in work if key not in seconds]
@@ -56,9 +56,9 @@ class Feed:
         cache.remember({key: seconds[key] for key in missing})
         return float(sum(seconds.values()) + sum(example.image.seconds for example in examples))
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self, start: int = 0) -> Iterator[Batch]:
         """Augmented training batches without end, made while the model works on the last one."""
-        return map_ahead(self.batch, count(), threads=1)
+        return map_ahead(self.batch, count(start), threads=1)
 
     def batch(self, step: int) -> Batch:
         size = self._options.batch_size
@@ -108,7 +108,7 @@ class Feed:
         return np.concatenate(channels, dtype=float), np.concatenate(colours, dtype=float)
 
     def features(self, example: Example) -> np.ndarray:
-        return self._variant(self._dataset.image(example), self._regions(example))
+        return self.variant(self._dataset.image(example), self._regions(example))
 
     def _whole(self, example: Example) -> Batch:
         channels, labels = self.features(example), self._dataset.labels(example)
@@ -138,7 +138,7 @@ class Feed:
         image = dataset.intake.scale(view.of_image(dataset.cache.load(example.image.key)))
         regions = {step: view.of_labels(whole) for step, whole in self._regions(example).items()}
         labels = dataset.legend(view.of_labels(dataset.cache.load(example.mask.key)))
-        return self._variant(disturb(image, options, rng), regions), labels
+        return self.variant(disturb(image, options, rng), regions), labels
 
     def _spot_of_a_rare_class(self, rng: np.random.Generator) -> tuple[Example, Point | None]:
         """A class, the rarer the likelier; then an image that holds it; then one of its pixels."""
@@ -166,7 +166,7 @@ class Feed:
 
     def _regions(self, example: Example) -> Regions:
         regions = {}
-        for step in self._variant.segmenting_steps:
+        for step in self.variant.segmenting_steps:
             key = self._regions_key(example, step)
             if key not in self._dataset.cache:
                 self._segment(example, step)
@@ -175,14 +175,14 @@ class Feed:
 
     def _segment(self, example: Example, step: str) -> float:
         started = time.thread_time()
-        regions = self._variant.segment(step, self._dataset.image(example))
+        regions = self.variant.segment(step, self._dataset.image(example))
         seconds = time.thread_time() - started
         self._dataset.cache.save(self._regions_key(example, step), regions)
         return seconds
 
     def _regions_key(self, example: Example, step: str) -> str:
         intake = self._dataset.intake
-        arguments = self._variant.arguments(step)
+        arguments = self.variant.arguments(step)
         return digest(example.image.key, intake.bands, intake.value_range, step, arguments)
 
 

@@ -18,7 +18,12 @@ _BAND_NAMES = {1: ("grey",), 3: ("red", "green", "blue")}
 class Variant:
     """Steps joined by `_`, such as `rgb_lbp`. Calling it stacks their channels."""
 
-    def __init__(self, name: str, options: StepOptions | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        options: StepOptions | None = None,
+        state: Mapping[str, np.ndarray] | None = None,
+    ) -> None:
         names = name.split("_")
         for step in names:
             if step not in STEPS:
@@ -27,6 +32,8 @@ class Variant:
             raise InputError(f"Variant '{name}' names a step twice. Name each one once.")
         self.name = name
         self.options = options or StepOptions()
+        self.state = dict(state or {})
+        """What steps have learned from the training split, by the step's name."""
         self._steps = {step: STEPS[step] for step in names}
 
     @property

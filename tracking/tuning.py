@@ -1,5 +1,6 @@
 """One Optuna study for each combination, driven by ask and tell."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -80,6 +81,12 @@ class Tuner:
         live.set_user_attr("mlflow_run_id", run.id)
         live.set_user_attr("mlflow_page", run.page)
         run.log(tags={"optuna.study": self._study.study_name, "optuna.trial": live.number})
+        distributions = {
+            name: optuna.distributions.distribution_to_json(each)
+            for name, each in live.distributions.items()
+        }
+        run.log(tags={"optuna.params": json.dumps(live.params)})
+        run.log(tags={"optuna.distributions": json.dumps(distributions)})
         run.describe(f"[This trial in the Optuna dashboard]({self._page}/trials?numbers={number})")
         return Trial(self._study, live, values)
 

@@ -23,7 +23,7 @@ class OneBatch:
         self.images = np.stack([channels(each) for each in self.colours])
         self.class_pixels = np.bincount(self.labels.ravel())
 
-    def batches(self):
+    def batches(self, start=0):
         return repeat((self.images, self.labels))
 
     def val_images(self, most_pixels):

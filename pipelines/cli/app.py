@@ -1,0 +1,72 @@
+"""What all commands share. Their options are made from the settings."""
+
+import inspect
+import signal
+from collections.abc import Callable, Iterable, Iterator
+from typing import Annotated, Literal, get_args, get_origin
+
+import typer
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from ... import __version__
+
+Command = Callable[..., None]
+
+app = typer.Typer(
+    help="Which preprocessing and which model should I use for my images, and what does that cost?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    # `mlflow run -P batch_size=8` arrives as --batch_size.
+    context_settings={"token_normalize_func": lambda token: token.replace("_", "-")},
+)
+
+
+def text_option(name: str, text: str, metavar: str, panel: str | None = None) -> inspect.Parameter:
+    """An option that is text here, and unset by default so that it cannot override the file."""
+    option = typer.Option(help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, default=None, annotation=Annotated[str | None, option])
+
+
+def options_of(groups: Iterable[type[BaseModel]]) -> Iterator[inspect.Parameter]:
+    for group in groups:
+        for name, field in group.model_fields.items():
+            yield text_option(name, _help(field), "VALUE", group.__doc__)
+
+
+def _help(field: FieldInfo) -> str:
+    text = field.description or ""
+    if get_origin(field.annotation) is Literal:
+        text += f" One of {', '.join(get_args(field.annotation))}."
+    return text if field.default in (None, ()) else f"{text} Default: {str(field.default).lower()}."
+
+
+def taking(*options: inspect.Parameter) -> Callable[[Command], Command]:
+    config = text_option("config", "A YAML file of settings, or a shipped study's name.", "FILE")
+
+    def declare(command: Command) -> Command:
+        command.__signature__ = inspect.Signature([config, *options])  # type: ignore[attr-defined]
+        command.__annotations__ = {each.name: each.annotation for each in (config, *options)}
+        return app.command()(command)
+
+    return declare
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    from ..launcher import move_to_the_users_folder
+
+    move_to_the_users_folder()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)

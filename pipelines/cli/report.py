@@ -1,0 +1,1 @@
+"""The command that turns studies into a report."""
