@@ -22,6 +22,8 @@ class ModelEntry:
     space: Space = field(default_factory=lambda: NETWORK_SPACE)
     unused: frozenset[str] = frozenset(ForestOptions.model_fields)
     """Settings that mean nothing to it. They stay out of its runs and out of its key."""
+    requirements: tuple[str, ...] = ("tensorflow", "keras", "safetensors")
+    """The packages that loading it needs, besides those that every predictor does."""
 
     def load(self) -> type["Model"]:
         module, _, name = self.location.partition(":")
