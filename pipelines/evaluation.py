@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
+from ..errors import InputError
 from ..models.decision import best_labels
 from ..models.interface import Model
 from ..models.metrics import Scores
@@ -22,6 +24,16 @@ class Evaluation:
     groups: list[str]
     counts: np.ndarray
     """Each image's confusion matrix, as rows of: image, true class, predicted class, pixels."""
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """What `save` wrote. Its scores lack the loss."""
+        with np.load(path) as stored:
+            if stored["version"] > FORMAT_VERSION:
+                raise InputError(f"{path} has format {stored['version']}. Upgrade segbench.")
+            scores, counts = Scores.empty(len(stored["classes"])), stored["counts"]
+            np.add.at(scores.confusion, (counts[:, 1], counts[:, 2]), counts[:, 3])
+            return cls(scores, stored["images"].tolist(), stored["groups"].tolist(), counts)
 
     @property
     def wrong_shares(self) -> np.ndarray:

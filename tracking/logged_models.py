@@ -8,10 +8,14 @@ from pathlib import Path
 
 import mlflow.pyfunc
 import pandas as pd
+from mlflow import MlflowClient
+from mlflow.artifacts import download_artifacts
 from mlflow.entities import LoggedModelOutput
+from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
 
+from ..errors import InputError
 from .runs import Run
 
 # What a predictor imports. MLflow takes ten seconds to infer this, and gets it wrong.
@@ -47,6 +51,18 @@ def log_model(
     run.client.log_outputs(run.id, [LoggedModelOutput(logged.model_id, step=0)])
     run.client.finalize_logged_model(logged.model_id, "READY")
     return str(logged.model_uri)
+
+
+def fetch_predictor(client: MlflowClient, model_uri: str, destination: Path) -> Path:
+    """Download a logged model's predictor into `destination`. None of the model's code is run."""
+    destination.mkdir(parents=True, exist_ok=True)
+    try:
+        model = download_artifacts(
+            model_uri, dst_path=str(destination), tracking_uri=client.tracking_uri
+        )
+    except MlflowException as error:
+        raise InputError(f"The model {model_uri} cannot be fetched: {error.message}") from error
+    return Path(model, "artifacts", "predictor")
 
 
 def _pinned(package: str) -> str:
