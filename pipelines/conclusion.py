@@ -1,9 +1,9 @@
 """The end of a study: its table, its report and its recommendation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+from ..tracking.method import method_tags
 from ..tracking.options import ReportOptions
 from ..tracking.results import Result, write_results
 from ..tracking.runs import Run
@@ -12,10 +12,7 @@ from .options import StudyOptions
 from .summary import print_next_steps, print_ranking
 from .terminal import Terminal
 
-
-def method_tags(settings: Mapping[str, Any]) -> dict[str, str]:
-    """What a report needs to say how a study was made."""
-    return {}
+__all__ = ["conclude", "method_tags"]
 
 
 def conclude(

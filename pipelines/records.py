@@ -8,7 +8,7 @@ import numpy as np
 
 from ..models.metrics import Objective
 from ..preprocessing.dataset import Dataset
-from ..tracking import figures
+from ..tracking import figures, pictures
 from ..tracking.runs import Run, class_keys
 from .assessment import Trained
 
@@ -45,7 +45,25 @@ def log_details(run: Run, trained: Trained, dataset: Dataset) -> None:
         figures.draw_confusion(confusion, names, "Val", folder / "confusion_val.png")
         cells = list(_sample_cells(trained, dataset))
         figures.draw_sheet(cells, 3, dataset.legend, folder / "predictions_val.png")
+        _pictures(trained, dataset).save(folder / pictures.FILE)
         run.attach(folder)
+
+
+def _pictures(trained: Trained, dataset: Dataset) -> pictures.Pictures:
+    wrong_shares = trained.evaluations["val"].wrong_shares
+
+    def scene(position: int, predicted: np.ndarray) -> pictures.Scene:
+        example = dataset.splits["val"][position]
+        rgb, truth = figures.picture(dataset.image(example)), dataset.labels(example)
+        name, share = example.sample.name, wrong_shares[position]
+        return pictures.Scene.shrunk(name, share, rgb, truth, predicted)
+
+    return pictures.Pictures(
+        np.array([each.colour for each in dataset.legend.classes], np.uint8),
+        [scene(*each) for each in trained.samples.items()],
+        [scene(*each) for each in trained.worst.items()],
+        pictures.channel_pictures(trained.channels),
+    )
 
 
 def _sample_cells(trained: Trained, dataset: Dataset) -> Iterator[tuple[str, np.ndarray]]:
