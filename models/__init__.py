@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .options import ForestOptions
-from .search import NETWORK_SPACE, Space
+from ..preprocessing.options import BatchOptions
+from .options import ForestOptions, NetworkOptions, TrainingOptions
+from .search import FOREST_SPACE, NETWORK_SPACE, Space
 
 if TYPE_CHECKING:
     from .interface import Model
@@ -34,6 +35,9 @@ class ModelEntry:
 _UNET = "networks.unet:UNet"
 _DILATED = {"depth": 3, "width": 64, "dilations": "1-6"}
 _FAST = {"encoder": "resnet18", "crop": 192, "batch_size": 6, "scale": 1.4, "jitter": 0.25}
+_FOR_NETWORKS = frozenset(
+    name for group in (NetworkOptions, TrainingOptions, BatchOptions) for name in group.model_fields
+) - {"minutes", "flip"}
 
 MODELS: dict[str, ModelEntry] = {
     "unet3": ModelEntry(_UNET, {"width": 16}, fixed={"depth": 3}),
@@ -44,6 +48,9 @@ MODELS: dict[str, ModelEntry] = {
     "attention_dilated_unet": ModelEntry(_UNET, _DILATED, fixed={"attention": True}),
     "deeplabv3": ModelEntry("networks.deeplab:DeepLabV3", {"encoder": "resnet18", "crop": 256}),
     "fast": ModelEntry("networks.fast:Fast", _FAST),
+    "forest": ModelEntry(
+        "forest.forest:Forest", space=FOREST_SPACE, unused=_FOR_NETWORKS, requirements=()
+    ),
 }
 
 DEFAULT_MODELS = ("unet3", "unet4")

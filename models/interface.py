@@ -7,6 +7,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
+from ..preprocessing.variants import Family
 from .checkpoint import Checkpoint
 from .metrics import Objective
 from .options import ModelOptions
@@ -19,10 +20,15 @@ class TrainingData(Protocol):
     """Train and val. No model is ever handed test."""
 
     class_pixels: np.ndarray
+    families: list[Family]
     steps_per_epoch: int
 
     def batches(self, start: int = 0) -> Iterator[Batch]:
         """Augmented training batches, all of one shape, from this one on and without end."""
+
+    def train_images(self) -> Iterator[tuple[int, Callable[[], Batch]]]:
+        """Whole images, each as a number and a function that loads it. A mirrored copy has its
+        original's number. However few of the first are taken, they are a fair sample."""
 
     def val_images(self, most_pixels: float) -> Iterator[Batch]:
         """Whole val images: all, or an evenly spaced sample of about this many pixels."""

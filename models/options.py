@@ -109,6 +109,40 @@ class TrainingOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=T
 class ForestOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=True):
     """Forest"""
 
+    trees: int = Field(32, ge=1, le=1000, description="Trees in each stage, if `minutes` allows.")
+    stages: int = Field(
+        2, ge=1, le=4, description="Forests in a row. Each also sees the last one's class maps."
+    )
+    tree_depth: int = Field(20, ge=1, le=64, description="Most tests from a root to a leaf.")
+    tree_samples: int = Field(
+        40_000, ge=1, le=2_000_000, description="Most cells that a tree learns from."
+    )
+    leaf_samples: int = Field(4, ge=1, description="Fewest of those cells in a leaf.")
+    class_balance: float = Field(
+        0.5, ge=0, le=1, description="A tree samples classes by frequency at 0, and equally at 1."
+    )
+    test_pool: int = Field(30_000, ge=1, le=1_000_000, description="Node tests in a tree's pool.")
+    node_tests: int = Field(
+        100, ge=1, le=10_000, description="Tests from the pool that each node tries."
+    )
+    reach: float = Field(
+        0.4, ge=0, le=1, description="How far a test looks, as a share of the image's longer side."
+    )
+    cell_size: int = Field(
+        4, ge=1, le=64, description="Side of the squares of pixels that the trees label."
+    )
+    experts: Literal["mixture", "product"] = Field(
+        "product", description="Average the trees' probabilities, or multiply them."
+    )
+    histogram_models: bool = Field(
+        True, description="With `textons`: test which class's histogram a window is closer to."
+    )
+    texture: bool = Field(True, description="Also test how much each channel varies within cells.")
+    position: bool = Field(True, description="Also test where in the image a cell lies.")
+    forest_mb: int = Field(
+        2500, ge=1, description="Memory for a forest's images. It learns from as many as fit."
+    )
+
 
 class ModelOptions(NetworkOptions, ForestOptions, TrainingOptions, frozen=True):
     """All that a model is told."""

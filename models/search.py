@@ -44,3 +44,11 @@ NETWORK_SPACE: Space = {
     "weight_decay": _weight_decays,
     "dropout": Range(low=0.0, high=0.3),
 }
+
+FOREST_SPACE: Space = {
+    "class_balance": Range(low=0.0, high=1.0),
+    "reach": Range(low=0.05, high=0.8, log=True),
+    "leaf_samples": Range(low=1, high=16, log=True, whole=True),
+    "tree_depth": Range(low=10, high=28, whole=True),
+    "experts": ("mixture", "product"),
+}

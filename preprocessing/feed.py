@@ -3,8 +3,8 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache, partial
 from itertools import count
 
 import numpy as np
@@ -25,6 +25,7 @@ Batch = tuple[np.ndarray, np.ndarray]
 _FEWEST_VAL_IMAGES = 4
 _IMAGES_IN_A_SAMPLE = 32
 _PIXELS_FROM_AN_IMAGE = 500
+_IMAGES_TO_FIT_A_STEP = 128
 
 
 class Feed:
@@ -35,17 +36,19 @@ class Feed:
         self._train = dataset.splits["train"]
         self._crop = self._crop_size()
         self.channels = variant.channels(dataset.intake.bands)
+        self.families = variant.families(dataset.intake.bands)
         self.class_pixels = dataset.count(self._train)
         # An epoch shows as many pixels as the training split holds, in crops or in whole images.
         crops_in_an_image = max(1, dataset.intake.size.area / self._crop.area)
         self.steps_per_epoch = math.ceil(len(self._train) * crops_in_an_image / options.batch_size)
 
     def prepare(self) -> float:
-        """Cache the region maps. Returns what all the cached work that training reads once cost."""
+        """Fit the steps and cache the regions. Returns what all that training reads once cost."""
+        fitting = sum(self._fit(step) for step in self.variant.unfitted_steps)
         cache = self._dataset.cache
         examples = [*self._train, *self._dataset.splits["val"]]
         work = {
-            self._regions_key(example, step): (example, step)
+            self._key(step, example): (example, step)
             for example in examples
             for step in self.variant.segmenting_steps
         }
@@ -54,7 +57,8 @@ class Feed:
         costs = map_ahead(lambda key: self._segment(*work[key]), missing)
         seconds.update(zip(missing, costs, strict=True))
         cache.remember({key: seconds[key] for key in missing})
-        return float(sum(seconds.values()) + sum(example.image.seconds for example in examples))
+        decoding = sum(example.image.seconds for example in examples)
+        return float(fitting + sum(seconds.values()) + decoding)
 
     def batches(self, start: int = 0) -> Iterator[Batch]:
         """Augmented training batches without end, made while the model works on the last one."""
@@ -70,6 +74,18 @@ class Feed:
             height, width = crop_labels.shape
             features[slot, :height, :width], labels[slot, :height, :width] = crop, crop_labels
         return features, labels
+
+    def train_images(self) -> Iterator[tuple[int, Callable[[], Batch]]]:
+        """Each whole training image's number, and a function that loads it; then their mirrors.
+
+        They come in random order, except that the first few hold every class.
+        """
+        shuffled = [self._train[at] for at in _order(self._seed, 0, len(self._train))]
+        first = {id(example) for example in self._with_every_class([], shuffled)}
+        shuffled.sort(key=lambda example: id(example) not in first)
+        for mirrored in (False, True) if self._options.flip else (False,):
+            for number, example in enumerate(shuffled):
+                yield number, partial(self._train_image, example, mirrored)
 
     def val_images(self, most_pixels: float) -> Iterator[Batch]:
         """Whole val images with their labels: all, or a sample of about this many pixels."""
@@ -116,9 +132,17 @@ class Feed:
         rows, columns = (slice(max(0, n - side) // 2, (n + side) // 2) for n in labels.shape)
         return channels[rows, columns], labels[rows, columns]
 
+    def _train_image(self, example: Example, mirrored: bool) -> Batch:
+        def seen(array: np.ndarray) -> np.ndarray:
+            return np.ascontiguousarray(array[:, ::-1]) if mirrored else array
+
+        regions = {step: seen(whole) for step, whole in self._regions(example).items()}
+        image, labels = seen(self._dataset.image(example)), seen(self._dataset.labels(example))
+        return self.variant(image, regions), labels
+
     def _with_every_class(self, chosen: list[Example], pool: list[Example]) -> list[Example]:
         """Add an image for each class that a sample missed, or the objective would lack it."""
-        held = self._dataset.count(chosen) > 0
+        held = self._dataset.count(chosen) > 0 if chosen else np.False_
         for example in pool:
             own = self._dataset.count([example]) > 0
             if (own & ~held).any():
@@ -167,7 +191,7 @@ class Feed:
     def _regions(self, example: Example) -> Regions:
         regions = {}
         for step in self.variant.segmenting_steps:
-            key = self._regions_key(example, step)
+            key = self._key(step, example)
             if key not in self._dataset.cache:
                 self._segment(example, step)
             regions[step] = np.array(self._dataset.cache.load(key))
@@ -177,13 +201,29 @@ class Feed:
         started = time.thread_time()
         regions = self.variant.segment(step, self._dataset.image(example))
         seconds = time.thread_time() - started
-        self._dataset.cache.save(self._regions_key(example, step), regions)
+        self._dataset.cache.save(self._key(step, example), regions)
         return seconds
 
-    def _regions_key(self, example: Example, step: str) -> str:
+    def _fit(self, step: str) -> float:
+        """Give a step its state, from the training split alone. Returns what fitting it cost."""
+        cache = self._dataset.cache
+        by_content = sorted(self._train, key=lambda example: example.image.digest)
+        examples = evenly_spaced(by_content, _IMAGES_TO_FIT_A_STEP)
+        key = self._key(step, *examples)
+        if key in cache and (known := cache.recall([key])):
+            self.variant.state[step] = np.array(cache.load(key))
+            return float(known[key])
+        started = time.perf_counter()
+        self.variant.fit(step, map(self._dataset.image, examples))
+        seconds = time.perf_counter() - started
+        cache.save(key, self.variant.state[step])
+        cache.remember({key: seconds})
+        return seconds
+
+    def _key(self, step: str, *examples: Example) -> str:
         intake = self._dataset.intake
-        arguments = self.variant.arguments(step)
-        return digest(example.image.key, intake.bands, intake.value_range, step, arguments)
+        images = (example.image.key for example in examples)
+        return digest(*images, intake.bands, intake.value_range, step, self.variant.arguments(step))
 
 
 @lru_cache(maxsize=4)

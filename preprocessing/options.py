@@ -103,6 +103,7 @@ class StepOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=True)
     )
     clahe_limit: float = Field(2.0, gt=0, description="Most contrast that the CLAHE step may add.")
     clahe_tile: int = Field(64, ge=4, description="Side of the CLAHE step's tiles, in pixels.")
+    texton_count: int = Field(30, ge=2, le=256, description="Textons in the vocabulary.")
 
 
 class BatchOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=True):

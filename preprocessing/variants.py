@@ -1,18 +1,32 @@
 """A variant: the steps that turn an image into a model's input channels."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import InputError, UnknownNameError
 from .options import StepOptions
-from .steps import STEPS
+from .steps import STEPS, ChannelKind
 
 Regions = Mapping[str, np.ndarray]
 """The region map of each step that has one, by the step's name."""
 
 _BAND_NAMES = {1: ("grey",), 3: ("red", "green", "blue")}
+
+
+class Family(NamedTuple):
+    """The channels that come from one step."""
+
+    kind: ChannelKind
+    start: int
+    stop: int
+
+    @property
+    def span(self) -> slice:
+        return slice(self.start, self.stop)
 
 
 class Variant:
@@ -44,13 +58,21 @@ class Variant:
     def segmenting_steps(self) -> list[str]:
         return [name for name, step in self._steps.items() if step.segment]
 
+    @property
+    def unfitted_steps(self) -> list[str]:
+        return [name for name, step in self._steps.items() if step.fit and name not in self.state]
+
     def channels(self, bands: int) -> list[str]:
         """The name of each channel, for images with this many bands."""
-        band_names = _BAND_NAMES.get(bands) or [f"band {band + 1}" for band in range(bands)]
+        return [f"{step}.{name}" for step in self._steps for name in self._names(step, bands)]
+
+    def families(self, bands: int) -> list[Family]:
+        counts = [len(self._names(step, bands)) for step in self._steps]
         return [
-            f"{name}.{channel}"
-            for name, step in self._steps.items()
-            for channel in step.channels or band_names
+            Family(step.kind, stop - count, stop)
+            for step, count, stop in zip(
+                self._steps.values(), counts, accumulate(counts), strict=True
+            )
         ]
 
     def arguments(self, step: str) -> dict[str, Any]:
@@ -62,14 +84,34 @@ class Variant:
         assert segment is not None
         return segment(image, **self.arguments(step))
 
+    def fit(self, step: str, images: Iterable[np.ndarray]) -> None:
+        fit = self._steps[step].fit
+        assert fit is not None
+        self.state[step] = fit(images, **self.arguments(step))
+
     def __call__(self, image: np.ndarray, regions: Regions | None = None) -> np.ndarray:
         """A float32 image to (height, width, channels). Regions are computed unless given."""
         if regions is None:
             regions = {step: self.segment(step, image) for step in self.segmenting_steps}
-        parts = [
-            step.derive(image, regions[name])
-            if step.segment
-            else step.derive(image, **self.arguments(name))
-            for name, step in self._steps.items()
-        ]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
+        families = self.families(image.shape[2])
+        stacked = np.empty((*image.shape[:2], families[-1].stop), np.float32)
+        for (name, step), family in zip(self._steps.items(), families, strict=True):
+            if step.segment or step.fit:
+                derive = partial(
+                    step.derive, image, (regions if step.segment else self.state)[name]
+                )
+            else:
+                derive = partial(step.derive, image, **self.arguments(name))
+            if step.in_place:
+                derive(out=stacked[..., family.span])
+            elif len(families) == 1:
+                return derive()
+            else:
+                stacked[..., family.span] = derive()
+        return stacked
+
+    def _names(self, step: str, bands: int) -> Sequence[str]:
+        names = self._steps[step].channels
+        if callable(names):
+            return names(**self.arguments(step))
+        return names or _BAND_NAMES.get(bands) or [f"band {band + 1}" for band in range(bands)]

@@ -1,11 +1,15 @@
 """Preprocessing steps. A variant such as `rgb_lbp` stacks the channels of the steps it names."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
-from . import colour, lbp, superpixels, tone
+from . import colour, filter_bank, hog, lbp, superpixels, textons, tone
+
+ChannelKind = Literal["pixels", "blocks", "one_hot"]
+"""A value for each pixel, one that a block of pixels shares, or one word of a vocabulary."""
 
 
 @dataclass(frozen=True)
@@ -17,14 +21,22 @@ class Step:
     """
 
     derive: Callable[..., np.ndarray]
-    channels: tuple[str, ...] | None = None
-    """The names of its channels. None means one for each band of the image."""
+    channels: Sequence[str] | Callable[..., Sequence[str]] | None = None
+    """The names of its channels, or a function of its settings that gives them. None means one for
+    each band of the image."""
     settings: Mapping[str, str] = field(default_factory=dict)
     """The setting behind each keyword argument."""
     needs_colour: bool = False
     segment: Callable[..., np.ndarray] | None = None
     """A slow first stage that maps a whole image to regions, and is cached. It takes the settings,
     and `derive` then takes the image and its regions."""
+    fit: Callable[..., np.ndarray] | None = None
+    """Learns an array from training images. It takes the settings, and `derive` then takes the
+    image and that array."""
+    in_place: bool = False
+    """`derive` fills an array named `out`, because copying many channels costs more than making
+    them."""
+    kind: ChannelKind = "pixels"
 
 
 STEPS: dict[str, Step] = {
@@ -45,6 +57,16 @@ STEPS: dict[str, Step] = {
     "gamma": Step(tone.gamma, settings={"power": "gamma"}),
     "clahe": Step(tone.clahe, settings={"limit": "clahe_limit", "tile": "clahe_tile"}),
     "edges": Step(tone.edges, ("strength",)),
+    "hog": Step(hog.stacked_hog, hog.CHANNELS, in_place=True, kind="blocks"),
+    "f17": Step(filter_bank.f17, filter_bank.CHANNELS),
+    "textons": Step(
+        textons.one_hot,
+        textons.names,
+        {"count": "texton_count"},
+        fit=textons.fit_vocabulary,
+        in_place=True,
+        kind="one_hot",
+    ),
 }
 
 THESIS_VARIANTS = ("rgb", "hsv", "lab", "rgb_hsv_lab", "rgb_superpixels", "rgb_lbp")

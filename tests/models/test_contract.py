@@ -9,7 +9,8 @@ pytestmark = pytest.mark.slow
 
 NARROW = {"feature_scale": 4}
 CASES = [
-    *((name, NARROW) for name in MODELS),
+    *((name, NARROW) for name in MODELS if name != "forest"),
+    ("forest", {"cell_size": 1, "trees": 4, "tree_samples": 2000}),
     ("unet", NARROW | {"upsampling": "transposed", "depth": 2, "dropout": 0.1}),
     ("dilated_unet", NARROW | {"dilations": "1-16", "precision": "float32"}),
     ("attention_dilated_unet", {"encoder": "mobilenetv3_small", "width": 4, "dilations": "1-8"}),

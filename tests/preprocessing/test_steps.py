@@ -63,6 +63,8 @@ def test_a_variant_gives_the_channels_that_it_names(name, bands):
     if variant.needs_colour and bands != 3:
         bands = 3
     image = np.ascontiguousarray(np.dstack([IMAGE, IMAGE])[..., :bands])
+    for step in variant.unfitted_steps:
+        variant.fit(step, [image])
     channels = variant(image)
     assert channels.shape == (31, 45, len(variant.channels(bands)))
     assert channels.dtype == np.float32

@@ -8,6 +8,7 @@ from segbench.models import MODELS
 from segbench.models.interface import Training
 from segbench.models.metrics import Objective
 from segbench.models.options import ModelOptions
+from segbench.preprocessing.variants import Family
 
 
 class OneBatch:
@@ -22,9 +23,14 @@ class OneBatch:
         self.colours = np.stack([photo(each) for each in self.labels]) / np.float32(255)
         self.images = np.stack([channels(each) for each in self.colours])
         self.class_pixels = np.bincount(self.labels.ravel())
+        self.families = [Family("pixels", 0, self.images.shape[-1])]
 
     def batches(self, start=0):
         return repeat((self.images, self.labels))
+
+    def train_images(self):
+        for number, pair in enumerate(zip(self.images, self.labels, strict=True)):
+            yield number, lambda pair=pair: pair
 
     def val_images(self, most_pixels):
         return zip(self.images, self.labels, strict=True)

@@ -1,0 +1,1 @@
+"""A random forest over rectangle tests (Schroff, Criminisi and Zisserman, 2008)."""

@@ -1,0 +1,71 @@
+"""Textons: a vocabulary of 3 by 3 patches found by k-means (Varma and Zisserman, 2003)."""
+
+from collections.abc import Iterable
+
+import cv2
+import numba
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+_SIDE = 3
+_PATCHES_FROM_AN_IMAGE = 400
+_ROUNDS = 30
+
+
+def names(count: int) -> list[str]:
+    return [f"texton {number + 1}" for number in range(count)]
+
+
+def fit_vocabulary(images: Iterable[np.ndarray], count: int) -> np.ndarray:
+    """The centres of `count` clusters of the images' patches, as (count, bands, 3, 3)."""
+    rng, sampled = np.random.default_rng(0), []
+    for image in images:
+        windows = sliding_window_view(_padded(image), (_SIDE, _SIDE), axis=(0, 1))
+        rows, columns = rng.integers(
+            image.shape[:2], size=(max(count, _PATCHES_FROM_AN_IMAGE), 2)
+        ).T
+        sampled.append(windows[rows, columns])
+    patches = np.concatenate(sampled)
+    cv2.setRNGSeed(0)  # Each thread has a generator of its own.
+    until = cv2.TERM_CRITERIA_MAX_ITER, _ROUNDS, 0
+    labels = np.empty(len(patches), np.int32)
+    flat = patches.reshape(len(patches), -1)
+    _, _, centres = cv2.kmeans(flat, count, labels, until, 1, cv2.KMEANS_PP_CENTERS)
+    return centres.reshape(count, *patches.shape[1:])
+
+
+def one_hot(image: np.ndarray, vocabulary: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """Fill (height, width, textons) with 1 for the texton nearest to each pixel's patch."""
+    _mark_nearest(np.ascontiguousarray(_padded(image).transpose(2, 0, 1)), vocabulary, out)
+    return out
+
+
+def _padded(image: np.ndarray) -> np.ndarray:
+    return np.pad(image, ((1, 1), (1, 1), (0, 0)), mode="edge")
+
+
+@numba.njit(cache=True, nogil=True)
+def _mark_nearest(bands: np.ndarray, vocabulary: np.ndarray, out: np.ndarray) -> None:
+    height, width, count = out.shape
+    distances, least = np.empty(width, np.float32), np.empty(width, np.float32)
+    nearest = np.zeros(width, np.int32)
+    for row in range(height):
+        least[:] = np.inf
+        for texton in range(count):
+            distances[:] = 0
+            for band in range(len(bands)):
+                for down in range(_SIDE):
+                    line = bands[band, row + down]
+                    left, middle, right = vocabulary[texton, band, down]
+                    for column in range(width):
+                        distances[column] += (
+                            (line[column] - left) ** 2
+                            + (line[column + 1] - middle) ** 2
+                            + (line[column + 2] - right) ** 2
+                        )
+            for column in range(width):
+                nearest[column] = texton if distances[column] < least[column] else nearest[column]
+                least[column] = min(least[column], distances[column])
+        for column in range(width):
+            for texton in range(count):
+                out[row, column, texton] = texton == nearest[column]
