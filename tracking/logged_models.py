@@ -10,7 +10,7 @@ import mlflow.pyfunc
 import pandas as pd
 from mlflow import MlflowClient
 from mlflow.artifacts import download_artifacts
-from mlflow.entities import LoggedModelOutput
+from mlflow.entities import LoggedModel, LoggedModelOutput
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
@@ -53,16 +53,47 @@ def log_model(
     return str(logged.model_uri)
 
 
+def find_model(client: MlflowClient, model_uri: str) -> LoggedModel:
+    """The logged model behind `models:/ID`, `models:/NAME/VERSION`, `models:/NAME@ALIAS` or
+    `runs:/RUN/NAME`. MLflow's own functions would ask its global store, not this client's."""
+    scheme, _, path = model_uri.partition(":/")
+    name, _, rest = path.strip("/").partition("/")
+    try:
+        if scheme == "runs":
+            outputs = getattr(client.get_run(name).outputs, "model_outputs", [])
+            logged = [client.get_logged_model(each.model_id) for each in outputs]
+            if named := [each for each in logged if rest in ("", each.name)]:
+                return named[0]
+            raise InputError(f"{model_uri} is not a model. Use a `model_uri` of results.csv.")
+        if "@" in name:
+            registered = client.get_model_version_by_alias(*name.rsplit("@", 1))
+        elif rest == "latest":
+            registered = max(client.get_latest_versions(name), key=lambda each: int(each.version))
+        elif rest:
+            registered = client.get_model_version(name, rest)
+        else:
+            return client.get_logged_model(name)
+        if registered.model_id:
+            return client.get_logged_model(registered.model_id)
+        return find_model(client, str(registered.source))
+    except MlflowException as error:
+        raise InputError(
+            f"{model_uri} is not in this tracking store: {error.message} "
+            "Run this where you ran the study, or set MLFLOW_TRACKING_URI."
+        ) from error
+
+
 def fetch_predictor(client: MlflowClient, model_uri: str, destination: Path) -> Path:
     """Download a logged model's predictor into `destination`. None of the model's code is run."""
-    destination.mkdir(parents=True, exist_ok=True)
+    location = f"{find_model(client, model_uri).artifact_location}/artifacts/predictor"
     try:
-        model = download_artifacts(
-            model_uri, dst_path=str(destination), tracking_uri=client.tracking_uri
+        return Path(
+            download_artifacts(
+                location, dst_path=str(destination), tracking_uri=client.tracking_uri
+            )
         )
-    except MlflowException as error:
-        raise InputError(f"The model {model_uri} cannot be fetched: {error.message}") from error
-    return Path(model, "artifacts", "predictor")
+    except (MlflowException, OSError) as error:
+        raise InputError(f"{model_uri} holds no segbench predictor: {error}") from error
 
 
 def _pinned(package: str) -> str:
