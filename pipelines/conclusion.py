@@ -1,15 +1,25 @@
 """The end of a study: its table, its report and its recommendation."""
 
+import shutil
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from mlflow.exceptions import MlflowException
+
 from ..tracking.method import method_tags
 from ..tracking.options import ReportOptions
+from ..tracking.registry import register
+from ..tracking.report.archive import Archive
+from ..tracking.report.comparison import Comparison
+from ..tracking.report.findings import Findings
+from ..tracking.report.notes import annotate
+from ..tracking.report.writing import FOLDER, PAGE, write_report
 from ..tracking.results import Result, write_results
 from ..tracking.runs import Run
 from ..tracking.store import Store
-from .options import StudyOptions
-from .summary import print_next_steps, print_ranking
+from .report import find
+from .summary import print_findings, print_next_steps
 from .terminal import Terminal
 
 __all__ = ["conclude", "method_tags"]
@@ -25,6 +35,27 @@ def conclude(
 ) -> None:
     write_results(results, out / "results.csv")
     run.attach(out / "results.csv")
-    if not all(result.error for result in results):
-        print_ranking(results, StudyOptions(), terminal)
-        print_next_steps(results, store, out, terminal)
+    if all(result.error for result in results):
+        return
+    archive = Archive(run.client)
+    findings = find(archive, [run.id], options)
+    print_findings(findings, terminal)
+    with tempfile.TemporaryDirectory() as scratch:  # `out` may hold files that are not ours.
+        write_report(findings, archive, Path(scratch))
+        run.attach(Path(scratch))
+        shutil.copyfile(Path(scratch, PAGE), out / PAGE)
+        shutil.copytree(Path(scratch, FOLDER), out / FOLDER, dirs_exist_ok=True)
+    annotate(run, findings)
+    models = [_registered(run, findings, each, terminal) for each in findings.comparisons]
+    print_next_steps([uri for uri in models if uri], store, out, terminal)
+
+
+def _registered(
+    run: Run, findings: Findings, comparison: Comparison, terminal: Terminal
+) -> str | None:
+    """The URI to serve. A store with no registry must not fail a study that has finished."""
+    try:
+        return register(run.client, findings, comparison)
+    except MlflowException as error:
+        terminal.say(f"The model registry refused the model ({error.error_code}).", "red")
+        return comparison.recommended.entry.result.model_uri if comparison.recommended else None

@@ -59,7 +59,7 @@ def draw_sheet(
 
 def draw_balance(pixels: dict[str, np.ndarray], names: Sequence[str], path: Path) -> None:
     """Each class's share of each split, on a log scale."""
-    shown = _commonest(np.sum(list(pixels.values()), axis=0))
+    shown = commonest(np.sum(list(pixels.values()), axis=0))
     figure = _figure(7, 1.4 + 0.28 * len(shown))
     axes = figure.subplots()
     styles = zip(("o", "s", "^"), ("#0072B2", "#E69F00", "#009E73"), strict=True)
@@ -77,7 +77,7 @@ def draw_balance(pixels: dict[str, np.ndarray], names: Sequence[str], path: Path
 def draw_confusion(confusion: np.ndarray, names: Sequence[str], title: str, path: Path) -> None:
     """What share of each true class's pixels went to each predicted class."""
     totals = confusion.sum(axis=1)
-    shown = np.sort(_commonest(totals))
+    shown = np.sort(commonest(totals))
     shares = 100 * confusion[np.ix_(shown, shown)] / np.maximum(totals[shown], 1)[:, None]
     side = 3 + 0.3 * len(shown)
     figure = _figure(side, side)
@@ -94,7 +94,7 @@ def draw_confusion(confusion: np.ndarray, names: Sequence[str], title: str, path
     _save(figure, path)
 
 
-def _commonest(pixels: np.ndarray) -> np.ndarray:
+def commonest(pixels: np.ndarray) -> np.ndarray:
     return np.argsort(-pixels, kind="stable")[:_MOST_CLASSES_SHOWN]
 
 

@@ -1,7 +1,7 @@
 """A study's table of results: one row for each combination."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -35,11 +35,16 @@ class Result:
 
 
 def write_results(results: Sequence[Result], path: Path) -> None:
-    rows = [{key: _inert(value) for key, value in result.row().items()} for result in results]
+    write_rows([result.row() for result in results], path)
+
+
+def write_rows(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
+    write_csv([rows[0], *([row[key] for key in rows[0]] for row in rows)], path)
+
+
+def write_csv(rows: Iterable[Iterable[Any]], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, rows[0])
-        writer.writeheader()
-        writer.writerows(rows)
+        csv.writer(file).writerows(map(_inert, row) for row in rows)
 
 
 def _inert(value: Any) -> Any:

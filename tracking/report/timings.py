@@ -1,0 +1,71 @@
+"""Latencies that `segbench time` measured, in place of a study's own."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import BaseModel, NonNegativeFloat, PositiveFloat, ValidationError
+
+from ...errors import InputError
+from ...preprocessing.text_files import read_json
+from .entries import Entry
+
+FORMAT_VERSION = 1
+STAGES = {
+    "read_ms": "reading",
+    "preprocess_ms": "preprocessing",
+    "inference_ms": "inference",
+    "postprocess_ms": "postprocessing",
+}
+
+
+class _Timing(BaseModel, allow_inf_nan=False):
+    model_uri: str | None
+    format: str
+    latency_ms: PositiveFloat
+    read_ms: NonNegativeFloat
+    preprocess_ms: NonNegativeFloat
+    inference_ms: NonNegativeFloat
+    postprocess_ms: NonNegativeFloat
+
+
+class _Timings(BaseModel):
+    version: int
+    machine: str
+    threads: int
+    models: list[_Timing]
+
+
+def take_timings(path: Path, entries: Sequence[Entry]) -> None:
+    """Each combination gets the fastest of its exports. One that has none gets no latency."""
+    timings = _read(path)
+    for entry in entries:
+        uris = {final.data.tags.get("segbench.model_uri") for final in entry.finals}
+        uris = (uris | {entry.tags["segbench.model_uri"]}) - {None}
+        for name in ("latency_ms", *STAGES):
+            entry.metrics.pop(name, None)
+        entry.tags["segbench.timed_on"] = f"{timings.machine}, with {timings.threads} thread(s)"
+        if own := [each for each in timings.models if each.model_uri in uris]:
+            fastest = min(own, key=lambda each: each.latency_ms)
+            entry.metrics |= fastest.model_dump(include={"latency_ms", *STAGES})
+            entry.tags["segbench.timed_as"] = fastest.format
+    if not any("latency_ms" in entry.metrics for entry in entries):
+        raise InputError(f"{path} times no model of these studies. Name the study that it is of.")
+
+
+def timed_on(entry: Entry) -> str:
+    return entry.tags.get("segbench.timed_on") or entry.tags.get("segbench.machine", "unknown")
+
+
+def _read(path: Path) -> _Timings:
+    content = read_json(path)
+    version = content.get("version") if isinstance(content, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(f"{path} has format {version}. Upgrade segbench.")
+    try:
+        return _Timings.model_validate(content)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        where = ".".join(map(str, error["loc"])) or "its content"
+        raise InputError(
+            f"{path} is not what `segbench time` writes ({where}: {error['msg']}). Time again."
+        ) from None
