@@ -59,7 +59,6 @@ def _pictures(trained: Trained, dataset: Dataset) -> pictures.Pictures:
         return pictures.Scene.shrunk(name, share, rgb, truth, predicted)
 
     return pictures.Pictures(
-        np.array([each.colour for each in dataset.legend.classes], np.uint8),
         [scene(*each) for each in trained.samples.items()],
         [scene(*each) for each in trained.worst.items()],
         pictures.channel_pictures(trained.channels),

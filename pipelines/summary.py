@@ -50,7 +50,7 @@ def _cells(standing: Standing, score: str) -> dict[str, str]:
         "combination": standing.name,
         f"val {score}": f"{standing.val.value:.3f}",
         f"test {score}": f"{standing.test.value:.3f}" if standing.test else "",
-        "train s": f"{metrics['train_seconds']:,.0f}",
+        "train s": f"{metrics['train_seconds']:,.1f}",
         "latency ms": "" if standing.latency is None else f"{standing.latency:,.1f}",
         "against the leader": gap.verdict if gap else "",
     }

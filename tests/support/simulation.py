@@ -1,6 +1,6 @@
 """Studies whose truth is known: made-up images, and made-up models that label them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -27,9 +27,11 @@ class World:
     whim: float = 0.15
     """The same for one seed alone."""
     skill: float | np.ndarray = 0.0
+    models: tuple[str, ...] = ()
 
-    def tallies(self, rng):
+    def tallies(self, seed):
         """For each combination, one for each seed."""
+        rng = np.random.default_rng(seed)
         shape = self.combinations, self.seeds, self.images, len(AREA)
         true = AREA * rng.lognormal(0, 0.7, shape[2:]) * (rng.random(shape[2:]) < PRESENCE)
         true = np.ceil(1e4 * true / true.sum(axis=1, keepdims=True))
@@ -48,7 +50,7 @@ class World:
         ]
 
 
-def noise_of(tallies, models=None):
+def noise_of(world, seed):
     measure = Measure()
     return Noise(
         [
@@ -56,8 +58,51 @@ def noise_of(tallies, models=None):
                 np.array([measure.score(each) for each in own]),
                 np.array([measure.without_each_group(each) for each in own]),
                 training=position,
-                model=models[position] if models else "",
+                model=world.models[position] if world.models else "",
             )
-            for position, own in enumerate(tallies)
+            for position, own in enumerate(world.tallies(seed))
         ]
+    )
+
+
+def true_score(world):
+    """The mean over very many seeds, on very many images."""
+    large = replace(world, images=2000, seeds=20, combinations=1)
+    runs = [large.tallies([1, seed])[0] for seed in range(50)]
+    return np.mean([Measure().score(each) for own in runs for each in own])
+
+
+def false_winners(world, studies):
+    """The share of studies whose leader is called better than any other at all."""
+
+    def has_one(noise):
+        others = set(range(world.combinations))
+        leader = max(others, key=lambda position: noise.interval({position: 1}).value)
+        return any(noise.difference(leader, each).verdict == "better" for each in others - {leader})
+
+    return np.mean([has_one(noise_of(world, seed)) for seed in range(studies)])
+
+
+def coverage(world, studies):
+    """The shares of studies in which a score's interval, and a difference's, hold the truth."""
+    skills = np.linspace(0, 0.5, world.combinations)
+    first, last = (true_score(replace(world, skill=skill)) for skill in skills[[0, -1]])
+    held = []
+    for seed in range(studies):
+        noise = noise_of(replace(world, skill=skills), seed)
+        score, gap = noise.score(0), noise.interval({world.combinations - 1: 1, 0: -1})
+        held.append([score.low <= first <= score.high, gap.low <= last - first <= gap.high])
+    return np.mean(held, axis=0)
+
+
+def power(world, deviations, studies):
+    """The share of studies that find a gap of so many deviations between seeds' scores."""
+    scores = [
+        [Measure().score(each) for each in own] for s in range(50) for own in world.tallies(s)
+    ]
+    deviation = np.sqrt(np.var(scores, axis=1, ddof=1).mean())
+    slope = (true_score(replace(world, skill=0.25)) - true_score(world)) / 0.25
+    ahead = replace(world, skill=np.eye(world.combinations)[0] * deviations * deviation / slope)
+    return np.mean(
+        [noise_of(ahead, s).difference(0, 1).verdict == "better" for s in range(studies)]
     )

@@ -1,5 +1,6 @@
 """Reading studies back from a tracking store. No text of a user's ever enters a query."""
 
+import itertools
 import json
 import re
 import tempfile
@@ -36,9 +37,7 @@ class Archive:
         if wanted:
             found = [_continuation(_named(each, known), known) for each in wanted]
         else:
-            finished = self._search("combination", "tags.`segbench.model_uri` != ''")
-            having = {each.data.tags["segbench.study"] for each in finished}
-            found = [each for each in known if each.info.run_id in having][:1]
+            found = list(itertools.islice(filter(self._has_a_result, known), 1))
         if not found:
             raise InputError(NO_STUDY)
         for study in found:
@@ -91,6 +90,9 @@ class Archive:
                     "put its artifacts back where they were."
                 ) from error
             yield Path(path)
+
+    def _has_a_result(self, study: Record) -> bool:
+        return any("segbench.model_uri" in each.data.tags for each in self.combinations(study))
 
     def _search(self, level: str, *conditions: str) -> Iterator[Record]:
         """Newest first."""

@@ -16,6 +16,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from ..statistics.noise import Interval
 from .comparison import Comparison, Standing
+from .palette import OKABE_ITO
 
 STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -34,7 +35,7 @@ STYLE: dict[Any, Any] = {
 """To be in force while figures are drawn and saved."""
 
 _WIDTH = 4.6
-_COLOURS = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#555555"
+_COLOURS = *OKABE_ITO[:6], "#555555"  # Their yellow is too pale for a line.
 _MARKERS = "os^Dv<>PX"
 _LOG_SCALE_FROM = 8
 
@@ -64,7 +65,7 @@ def trade_off(comparison: Comparison, numbered: Sequence[Standing]) -> Figure:
         if each in numbered and each.val.is_bounded:
             axes.vlines(point[0], each.val.low, each.val.high, colour, lw=1, alpha=0.6)
         if each is comparison.recommended:
-            keys += axes.plot(*point, "o", ms=13, mfc="none", mec="black", label="recommended")
+            keys += axes.plot(*point, "o", ms=13, mfc="none", mec="black", label="Recommended")
     latencies = [each.latency or 0 for each in timed]
     if max(latencies) > _LOG_SCALE_FROM * min(latencies):
         axes.set_xscale("log")
@@ -74,7 +75,10 @@ def trade_off(comparison: Comparison, numbered: Sequence[Standing]) -> Figure:
     axes.set_ylabel(f"Val {comparison.ground.score_name}")
     axes.margins(0.08)
     axes.grid()
-    keys += [Line2D([], [], c=colour, lw=5, label=name) for name, colour in colours.items()]
+    keys += [
+        Line2D([], [], c=colour, lw=5, solid_capstyle="butt", label=name)
+        for name, colour in colours.items()
+    ]
     keys += [Line2D([], [], c="k", ls="", marker=m, label=name) for name, m in markers.items()]
     figure.legend(handles=keys, loc="outside lower center", ncols=3)
     return figure

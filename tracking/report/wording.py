@@ -21,7 +21,7 @@ def recommendation(comparison: Comparison) -> tuple[str, str]:
             f"No combination takes {limit:g} ms or less for an image, so none is recommended.",
             f"The fastest is {fastest.name}, at {fastest.latency:,.1f} ms.",
         )
-    facts = [f"val {comparison.ground.score_name} {spoken(chosen.val)}"]
+    facts = [f"val {comparison.ground.score_name} {spoken(chosen.val, '95% interval ')}"]
     facts += [f"test {spoken(chosen.test)}"] if chosen.test else []
     if chosen.latency is not None:
         facts.append(f"{chosen.latency:,.1f} ms an image from {comparison.options.latency_from}")
@@ -29,8 +29,8 @@ def recommendation(comparison: Comparison) -> tuple[str, str]:
     return f"Use {chosen.name}: {', '.join(facts)}.", f"{why}."
 
 
-def spoken(interval: Interval) -> str:
-    ends = f" ({interval.low:.3f} to {interval.high:.3f})" if interval.is_bounded else ""
+def spoken(interval: Interval, lead: str = "") -> str:
+    ends = f" ({lead}{interval.low:.3f} to {interval.high:.3f})" if interval.is_bounded else ""
     return f"{interval.value:.3f}{ends}"
 
 
@@ -59,6 +59,8 @@ def cautions(comparison: Comparison) -> Iterator[str]:
         yield f"Not timed, and so never chosen for speed: {listed(untimed)}."
     if any("segbench.timed_as" in entry.tags for entry in entries):
         yield "Latencies are of exports, and scores of the logged models. Evaluate an int8 export."
+    if len({entry.study.info.run_id for entry in entries if "minutes" in entry.params}) > 1:
+        yield "These studies trained by the clock, so one that had a busier machine learned less."
     if len({entry.tags.get("segbench.code") for entry in entries}) > 1:
         yield "These studies were run with different versions of segbench's code."
 

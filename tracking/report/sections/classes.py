@@ -35,9 +35,9 @@ def classes(comparison: Comparison, archive: Archive) -> Iterator[Block]:
     if pairs := to_baseline or [(each, comparison.leader) for each in ranked[1:]]:
         yield Table(
             "class_differences",
-            f"Val IoU less that of the {'rgb baseline' if to_baseline else 'leader'}. "
+            f"Val IoU minus that of the {'rgb baseline' if to_baseline else 'leader'}. "
             "These have no intervals, and a rare class varies most.",
-            [Column("Combination"), *(Column(name, "+.3f", _LARGE_DIFFERENCE) for name in names)],
+            [Column("Combination"), *(Column(name, "+z.3f", _LARGE_DIFFERENCE) for name in names)],
             [[numbered(one), *(one.class_iou - other.class_iou)[shown]] for one, other in pairs],
         )
     first = comparison.recommended or comparison.leader

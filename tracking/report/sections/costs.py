@@ -13,7 +13,7 @@ from .ranking import MOST_CHARTED, numbered
 
 _THESIS_IMAGES = 150
 _COSTS = {
-    "train_seconds": Column("Training (s)", ",.0f"),
+    "train_seconds": Column("Training (s)", ",.1f"),
     "peak_memory_mb": Column("Training memory (MB)", ",.0f"),
     "parameters": Column("Parameters", ",.0f"),
 }

@@ -18,8 +18,13 @@ MOST_CHARTED = 24
 def ranking(comparison: Comparison, archive: Archive) -> Iterator[Block]:
     yield ranking_table(comparison)
     options, score = comparison.options, comparison.ground.score_name
+    unbiased = (
+        "Test had no part in it, and is the"
+        if comparison.leader.test
+        else "There is no test score, and so no"
+    )
     yield Text(
-        "The choice uses val alone, which flatters the winner. Test had no part in it, and is the "
+        f"The choice uses val alone, which flatters the winner. {unbiased} "
         f"unbiased estimate. Recommended is the fastest within {options.tolerance:g} of the best; "
         f"latencies within {SAME_SPEED - 1:.0%} count as equal. Differences are paired by image, "
         "and their intervals hold for all pairs at once. Not distinguishable does not mean equal: "
@@ -34,7 +39,7 @@ def ranking(comparison: Comparison, archive: Archive) -> Iterator[Block]:
             f"Differences from the leader, {comparison.leader.name}. A filled dot's interval "
             "leaves out zero. The band is the tolerance."
         )
-        figure = charts.intervals(gaps, f"Val {score} less the leader's", options.tolerance)
+        figure = charts.intervals(gaps, f"Val {score} minus the leader's", options.tolerance)
         drawn.append(Chart("differences", caption, figure))
     yield Charts(drawn)
 
@@ -49,7 +54,7 @@ def effects(comparison: Comparison, archive: Archive) -> Iterator[Block]:
         drawn.append(Chart("effects", caption, charts.intervals(rows, f"Change in val {score}")))
     if drawn:
         yield Charts(drawn)
-    change = Column(f"Change in val {score}", "+.3f")
+    change = Column(f"Change in val {score}", "+z.3f")
     if main:
         yield Table(
             "effects",
@@ -57,7 +62,7 @@ def effects(comparison: Comparison, archive: Archive) -> Iterator[Block]:
             "The 95% intervals hold together.",
             [
                 *(Column("Change"), change, Column("Verdict")),
-                *(Column("Change in latency", "+.0%"), Column("Pairs", ".0f")),
+                *(Column("Change in latency", "+z.0%"), Column("Pairs", ".0f")),
             ],
             [
                 [
@@ -90,7 +95,7 @@ def ranking_table(comparison: Comparison) -> Table:
     by_column: dict[Column, list[Cell]] = {
         Column("Combination"): [
             *map(numbered, ranked),
-            f"Always {ground.classes[ground.commonest]}",
+            f"Always '{ground.classes[ground.commonest]}'",
         ],
         Column(f"Val {ground.score_name}", ".3f"): [*(each.val for each in ranked), floors["val"]],
         Column(f"Test {ground.score_name}", ".3f"): [
@@ -103,12 +108,12 @@ def ranking_table(comparison: Comparison) -> Table:
         ("leader", [*(each.from_leader for each in ranked), None]),
         ("rgb", [*(each.from_baseline for each in ranked), None]),
     ):
-        by_column[Column(f"Less {title}", "+.3f")] = [*gaps]
+        by_column[Column(f"Gap to {title}", "+z.3f")] = [*gaps]
         by_column[Column(f"Against {title}")] = [gap and gap.verdict for gap in gaps]
     filled = {key: cells for key, cells in by_column.items() if set(cells) != {None}}
     caption = "Means over seeds, with 95% intervals."
     if any(each.baseline for each in ranked):
-        caption += " Rgb is the same combination on plain RGB, or without one the best on RGB."
+        caption += " The rgb baseline is the same combination on rgb, or else the best on rgb."
     marked = comparison.recommended.rank - 1 if comparison.recommended else None
     return Table("ranking", caption, [*filled], [*zip(*filled.values(), strict=True)], marked)
 
@@ -144,5 +149,5 @@ def _slowdown(comparison: Comparison, effect: Effect) -> float | None:
 
 def _interaction(interval: Interval) -> str:
     if interval.verdict == "not distinguishable":
-        return "not shown"
-    return "shown" if interval.covers_seeds else "seems so"
+        return "no evidence"
+    return "yes" if interval.covers_seeds else "seems so"

@@ -54,7 +54,7 @@ def learning(comparison: Comparison, archive: Archive) -> Iterator[Block]:
         "The final models on train and on val. A large gap is a sign of overfitting.",
         [
             *(Column("Combination"), Column("Train mIoU", ".3f")),
-            *(Column("Val mIoU", ".3f"), Column("Gap", "+.3f")),
+            *(Column("Val mIoU", ".3f"), Column("Gap", "+z.3f")),
         ],
         [[name, train, val, train - val] for name, train, val in scores],
     )
