@@ -9,20 +9,53 @@ def best_labels(scores: np.ndarray, height: int, width: int) -> np.ndarray:
 
     The enlarged scores are never held in memory, so the cost is that of the labels alone.
     """
-    rows, columns = _taps(scores.shape[0], height), _taps(scores.shape[1], width)
-    return _best_labels(np.ascontiguousarray(scores, np.float32), *rows, *columns)
+    rows, columns = centres(scores.shape[0], height), centres(scores.shape[1], width)
+    return best_ids(scores, rows, columns, np.arange(scores.shape[2], dtype=np.int32))
 
 
-def _taps(source: int, target: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each new position: the old ones on either side, and the weight of the second."""
-    centres = ((np.arange(target) + 0.5) * (source / target) - 0.5).clip(0, source - 1)
-    first = centres.astype(np.int64)
-    return first, np.ceil(centres).astype(np.int64), (centres - first).astype(np.float32)
+def best_ids(
+    scores: np.ndarray, rows: np.ndarray, columns: np.ndarray, ids: np.ndarray
+) -> np.ndarray:
+    """The id of the best class at each of these fractional rows and columns."""
+    scores = np.ascontiguousarray(scores, np.float32)
+    return _best_ids(scores, ids, *_taps(rows), *_taps(columns))
+
+
+def centres(source: int, target: int) -> np.ndarray:
+    """Where the pixels of an axis of length `target` lie on one of length `source`."""
+    return ((np.arange(target) + 0.5) * (source / target) - 0.5).clip(0, source - 1)
+
+
+def probabilities(scores: np.ndarray) -> np.ndarray:
+    """The softmax of (rows, columns, classes)."""
+    # NumPy reduces a short last axis slowly, but takes along it and multiplies by it quickly.
+    powers = scores - np.take_along_axis(scores, scores.argmax(axis=2, keepdims=True), axis=2)
+    np.exp(powers, out=powers)
+    powers /= np.einsum("ijk->ij", powers)[..., None]
+    return powers
+
+
+def best_probability(scores: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The highest class probability at each of these rows and columns, from 0 to 255."""
+    (above, below, down), (left, right, across) = _taps(rows), _taps(columns)
+    highest = 255 * probabilities(scores).max(axis=2)
+    between = highest[:, left] + across * (highest[:, right] - highest[:, left])
+    levels = np.empty((len(rows), len(columns)), np.uint8)
+    for row, (top, bottom, weight) in enumerate(zip(above, below, down, strict=True)):
+        levels[row] = np.rint(between[top] + weight * (between[bottom] - between[top]))
+    return levels
+
+
+def _taps(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each position: the whole ones on either side, and the weight of the second."""
+    first = positions.astype(np.int64)
+    return first, np.ceil(positions).astype(np.int64), (positions - first).astype(np.float32)
 
 
 @numba.njit(cache=True, nogil=True)
-def _best_labels(
+def _best_ids(
     scores: np.ndarray,
+    ids: np.ndarray,
     above: np.ndarray,
     below: np.ndarray,
     down: np.ndarray,
@@ -33,12 +66,12 @@ def _best_labels(
     coarse = np.empty(scores.shape[:2], np.int32)
     for row in range(scores.shape[0]):
         for column in range(scores.shape[1]):
-            best = 0
+            best, top_score = 0, scores[row, column, 0]
             for label in range(1, scores.shape[2]):
-                if scores[row, column, label] > scores[row, column, best]:
-                    best = label
+                if scores[row, column, label] > top_score:
+                    best, top_score = label, scores[row, column, label]
             coarse[row, column] = best
-    labels = np.empty((len(above), len(left)), np.int32)
+    labels = np.empty((len(above), len(left)), ids.dtype)
     for row in range(len(above)):
         top, bottom = above[row], below[row]
         for column in range(len(left)):
@@ -54,5 +87,5 @@ def _best_labels(
                     score = upper + down[row] * (lower - upper)
                     if score > highest:
                         highest, best = score, label
-            labels[row, column] = best
+            labels[row, column] = ids[best]
     return labels

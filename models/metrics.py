@@ -4,8 +4,11 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
+import cv2
 import numba
 import numpy as np
+
+_BOUNDARY_SHARE_OF_DIAGONAL = 0.02
 
 
 @dataclass
@@ -63,6 +66,37 @@ class Scores:
     def _hits_over(self, totals: np.ndarray) -> np.ndarray:
         """NaN for a class that the truth lacks."""
         return np.where(self.present, self.confusion.diagonal() / np.maximum(totals, 1), np.nan)
+
+
+class BoundaryScores:
+    """Boundary IoU (Cheng and others, 2021): the IoU of the rims of each class's regions.
+
+    A rim is as wide as 2% of the image's diagonal. Ignored pixels are cut out of both masks.
+    """
+
+    def __init__(self, classes: int) -> None:
+        # One more class, which is all that lies inside the rims.
+        self._rims = Scores.empty(classes + 1)
+
+    def add(self, truth: np.ndarray, predicted: np.ndarray) -> None:
+        is_ignored, inside = truth < 0, len(self._rims.confusion) - 1
+        rims = [_rims_of(np.where(is_ignored, -1, each), inside) for each in (truth, predicted)]
+        self._rims.add(*rims)
+
+    @property
+    def class_iou(self) -> np.ndarray:
+        return self._rims.class_iou[:-1]
+
+    @property
+    def mean_iou(self) -> float:
+        return _mean(self.class_iou)
+
+
+def _rims_of(labels: np.ndarray, inside: int) -> np.ndarray:
+    width = max(1, round(_BOUNDARY_SHARE_OF_DIAGONAL * math.hypot(*labels.shape)))
+    labels, window = labels.astype(np.int16), np.ones((2 * width + 1,) * 2, np.uint8)
+    least = cv2.erode(labels, window, borderType=cv2.BORDER_CONSTANT, borderValue=(-1,))
+    return np.where((least == cv2.dilate(labels, window)) & (labels >= 0), inside, labels)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A trained model made into a predictor, and scored as it will be deployed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -7,13 +8,18 @@ import numpy as np
 
 from ..models.decision import best_labels
 from ..models.interface import Model
+from ..preprocessing.cache import digest
 from ..preprocessing.dataset import Dataset, evenly_spaced
 from ..preprocessing.feed import Feed
-from ..preprocessing.options import StepOptions
+from ..preprocessing.options import Size, StepOptions
+from ..preprocessing.survey import Example
 from ..preprocessing.variants import Variant
+from .conversion import convert, save_weights
+from .deployment import DeploymentOptions
 from .evaluation import Evaluation, evaluate
+from .inference.manifest import Manifest
 from .options import Recipe
-from .predictor import Manifest, Predictor
+from .predictor import Predictor
 
 _MOST_TRAIN_IMAGES_SCORED = 100
 _SHARED_SAMPLES = 4
@@ -34,33 +40,60 @@ class Trained:
 
 
 def assess_trial(model: Model, feed: Feed, dataset: Dataset) -> Trained:
-    return Trained({"val": evaluate(model, feed, dataset.splits["val"], final=False)})
+    def score(_: Example, channels: np.ndarray) -> np.ndarray:
+        return model.predict_scores(channels)
+
+    return Trained({"val": evaluate(score, feed, dataset.splits["val"], final=False)})
 
 
 def package(model: Model, variant: Variant, dataset: Dataset, recipe: Recipe) -> Predictor:
+    examples = [example for own in dataset.splits.values() for example in own]
+    sizes = [example.size for example in examples]
     manifest = Manifest(
         model=recipe.model,
         variant=recipe.variant,
         steps=StepOptions.model_validate(recipe.model_dump()),
         intake=dataset.intake,
         classes=dataset.legend.classes,
+        typical_size=_typical([example.size for example in dataset.splits["train"]]),
+        longest_sides=(max(map(min, sizes)), max(map(max, sizes))),
+        digests={
+            "images": images_digest(examples),
+            "test": images_digest(dataset.splits.get("test", [])),
+        },
     )
     return Predictor(manifest, model, variant.state)
 
 
+def _typical(sizes: list[Size]) -> Size:
+    return sorted(sizes, key=lambda size: (size.area, size))[len(sizes) // 2]
+
+
+def images_digest(examples: Iterable[Example]) -> str:
+    return digest(sorted({example.image.digest for example in examples}))
+
+
 def assess(predictor: Predictor, dataset: Dataset, recipe: Recipe, keep_in: Path) -> Trained:
-    """Score a predictor under the recipe's deployment settings, and save it with them."""
-    feed = Feed(dataset, Variant(recipe.variant, recipe, predictor.step_state), recipe, seed=0)
-    model, val = predictor.model, dataset.splits["val"]
+    """Score a native predictor under the recipe's deployment settings, and save it with them."""
+    options = DeploymentOptions.model_validate(recipe.model_dump())
+    predictor = convert(predictor, options, dataset, keep_in)
+    if predictor.manifest.deployment.export_format:
+        save_weights(predictor, keep_in)  # For an export, or a sibling with another runtime.
+        predictor = Predictor.load(keep_in)
+
+    def score(example: Example, channels: np.ndarray) -> np.ndarray:
+        return predictor.scores(_centre(dataset.image(example), channels.shape), channels)
+
+    feed, val = Feed(dataset, predictor.variant, recipe, seed=0), dataset.splits["val"]
     splits = dataset.splits | {
         "train": evenly_spaced(dataset.splits["train"], _MOST_TRAIN_IMAGES_SCORED)
     }
     trained = Trained(
-        {name: evaluate(model, feed, own, final=True) for name, own in splits.items()}
+        {name: evaluate(score, feed, own, final=True) for name, own in splits.items()}
     )
 
     def predicted(position: int) -> np.ndarray:
-        scores = model.predict_scores(feed.features(val[position]))
+        scores = score(val[position], feed.features(val[position]))
         return best_labels(scores, *scores.shape[:2])
 
     shared = evenly_spaced(range(len(val)), _SHARED_SAMPLES)
@@ -69,8 +102,13 @@ def assess(predictor: Predictor, dataset: Dataset, recipe: Recipe, keep_in: Path
     trained.worst = {position: predicted(position) for position in worst.tolist()}
     planes = np.moveaxis(feed.features(val[shared[0]]), 2, 0).astype(np.float16)
     trained.channels = dict(zip(feed.channels, planes, strict=True))
-    predictor.save(keep_in)
     return trained
+
+
+def _centre(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """What a protocol that scores only a centre crop sees of an image."""
+    top, left = ((image.shape[axis] - shape[axis]) // 2 for axis in (0, 1))
+    return image[top : top + shape[0], left : left + shape[1]]
 
 
 @dataclass(frozen=True)
@@ -83,4 +121,5 @@ class AssessmentTask:
     keep_in: Path
 
     def run(self, on_check: object) -> Trained:
-        return assess(Predictor.load(self.source), self.dataset, self.recipe, self.keep_in)
+        native = Predictor.load(self.source, native=True)
+        return assess(native, self.dataset, self.recipe, self.keep_in)

@@ -1,6 +1,6 @@
 """A model's scores on a split, in total and image by image."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -9,7 +9,6 @@ import numpy as np
 
 from ..errors import InputError
 from ..models.decision import best_labels
-from ..models.interface import Model
 from ..models.metrics import Scores
 from ..preprocessing.feed import Feed
 from ..preprocessing.survey import Example
@@ -53,11 +52,19 @@ class Evaluation:
         )
 
 
-def evaluate(model: Model, feed: Feed, examples: Sequence[Example], final: bool) -> Evaluation:
-    """A final score is taken at the labels' own size. The loss is always at the working size."""
+def evaluate(
+    score: Callable[[Example, np.ndarray], np.ndarray],
+    feed: Feed,
+    examples: Sequence[Example],
+    final: bool,
+) -> Evaluation:
+    """`score` gives the logits of an example and its channels.
+
+    A final score is taken at the labels' own size. The loss is always at the working size.
+    """
     scores, rows = Scores.empty(len(feed.class_pixels)), []
     for index, (channels, labels, truth) in enumerate(feed.scored(examples, final)):
-        logits = model.predict_scores(channels)
+        logits = score(examples[index], channels)
         scores.add_loss(labels, logits)
         counts = scores.add(truth, best_labels(logits, *truth.shape))
         true, predicted = counts.nonzero()

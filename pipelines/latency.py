@@ -2,14 +2,18 @@
 
 import itertools
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ..preprocessing.dataset import Dataset, evenly_spaced
+from ..preprocessing.sources import Source
+from .inference.postprocessing import refine
 from .predictor import Predictor
 
+_STAGES = "read_ms", "preprocess_ms", "inference_ms", "postprocess_ms"
 _TIMED_IMAGES = 8
 _TIMED_SECONDS = 0.5
 
@@ -22,22 +26,38 @@ class LatencyTask:
     dataset: Dataset
 
     def run(self, on_check: object) -> dict[str, float]:
-        predictor = Predictor.load(self.folder)
         examples = evenly_spaced(self.dataset.splits["val"], _TIMED_IMAGES)
-        rounds: list[np.ndarray] = []
-        for example in itertools.cycle(examples):
-            marks = [time.perf_counter()]
-            pixels = predictor.pixels(example.sample.image.read())
-            marks.append(time.perf_counter())
-            channels = predictor.channels(pixels)
-            marks.append(time.perf_counter())
-            scores = predictor.model.predict_scores(channels)
-            marks.append(time.perf_counter())
-            predictor.mask(scores, *pixels.shape[:2])
-            rounds.append(np.diff([*marks, time.perf_counter()]))
-            warm = np.array(rounds[len(examples) :])
-            if len(warm) >= _TIMED_IMAGES and warm.sum() > _TIMED_SECONDS:
-                break
-        names = "read_ms", "preprocess_ms", "inference_ms", "postprocess_ms"
-        stages = dict(zip(names, (1000 * np.median(warm, axis=0)).tolist(), strict=True))
-        return stages | {"latency_ms": 1000 * float(np.median(warm.sum(axis=1)))}
+        images = [example.sample.image for example in examples]
+        return medians(time_stages(Predictor.load(self.folder), images, _TIMED_SECONDS))
+
+
+def time_stages(
+    predictor: Predictor, images: Sequence[Source], seconds: float, least: int = _TIMED_IMAGES
+) -> np.ndarray:
+    """The milliseconds of (passes, stages), after one untimed pass over each image."""
+    for image in images:
+        _one_pass(predictor, image)
+    passes, deadline = [], time.perf_counter() + seconds
+    for image in itertools.cycle(images):
+        passes.append(_one_pass(predictor, image))
+        if len(passes) >= least and time.perf_counter() > deadline:
+            break
+    return 1000 * np.array(passes)
+
+
+def medians(passes: np.ndarray) -> dict[str, float]:
+    stages = dict(zip(_STAGES, np.median(passes, axis=0).tolist(), strict=True))
+    return stages | {"latency_ms": float(np.median(passes.sum(axis=1)))}
+
+
+def _one_pass(predictor: Predictor, source: Source) -> np.ndarray:
+    marks = [time.perf_counter()]
+    pixels = predictor.pixels(source.read())
+    marks.append(time.perf_counter())
+    image = predictor.manifest.intake(pixels)
+    channels = predictor.variant(image)
+    marks.append(time.perf_counter())
+    scores = predictor.infer(image, channels)
+    marks.append(time.perf_counter())
+    predictor.mask(refine(scores, image, predictor.manifest.deployment), *pixels.shape[:2])
+    return np.diff([*marks, time.perf_counter()])

@@ -12,6 +12,10 @@ from ..preprocessing.cache import digest
 _PACKAGE = Path(package_path[0])
 _ROOT = Path(__file__).parent.parent
 """The folder that holds the four packages: `_PACKAGE` in a wheel, and its parent in a checkout."""
+_NOT_FOR_A_PREDICTOR = "tracking/", "pipelines/", "preprocessing/datasets/"
+_FOR_A_PREDICTOR = tuple(
+    f"pipelines/{name}" for name in ("__init__.py", "predictor.py", "deployment.py", "inference/")
+)
 
 
 def _sources() -> dict[str, Path]:
@@ -36,8 +40,7 @@ def copy_code(parent: Path) -> Path:
     """What a predictor needs of segbench, as a package with its hash in its name."""
     package = parent / f"segbench_{code_digest()[:16]}"
     for name, content in _contents().items():
-        is_needed = name in ("pipelines/__init__.py", "pipelines/predictor.py")
-        if is_needed or not name.startswith(("tracking/", "pipelines/", "preprocessing/datasets/")):
+        if name.startswith(_FOR_A_PREDICTOR) or not name.startswith(_NOT_FOR_A_PREDICTOR):
             (package / name).parent.mkdir(parents=True, exist_ok=True)
             (package / name).write_bytes(content)
     return package

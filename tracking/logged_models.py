@@ -3,7 +3,6 @@
 import tempfile
 import threading
 from collections.abc import Mapping
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import mlflow.pyfunc
@@ -18,11 +17,6 @@ from mlflow.types import ColSpec, Schema
 from ..errors import InputError
 from .runs import Run
 
-# What a predictor imports. MLflow takes ten seconds to infer this, and gets it wrong.
-_REQUIREMENTS = (
-    "mlflow tensorflow keras numpy numba opencv-python-headless scikit-image pillow tifffile "
-    "imagecodecs pydantic safetensors"
-).split()
 _SIGNATURE = ModelSignature(
     Schema([ColSpec("binary", "image")]), Schema([ColSpec("binary", "mask")])
 )
@@ -37,6 +31,7 @@ def log_model(
     texts = {key: str(value) for key, value in params.items()}
     logged = run.client.create_logged_model(run.experiment_id, name, run.id, params=texts)
     described = Model(logged.artifact_location, run.id, model_id=logged.model_id)
+    requirements = (predictor / "requirements.txt").read_text(encoding="utf-8").split()
     with tempfile.TemporaryDirectory() as scratch, _SAVING:
         mlflow.pyfunc.save_model(
             f"{scratch}/model",
@@ -44,7 +39,7 @@ def log_model(
             artifacts={"predictor": str(predictor), "code": str(code)},
             signature=_SIGNATURE,
             input_example=pd.DataFrame({"image": [example]}),
-            pip_requirements=[_pinned(package) for package in _REQUIREMENTS],
+            pip_requirements=[f"mlflow=={mlflow.__version__}", *requirements],
             mlflow_model=described,
         )
         run.client.log_model_artifacts(logged.model_id, f"{scratch}/model")
@@ -94,10 +89,3 @@ def fetch_predictor(client: MlflowClient, model_uri: str, destination: Path) -> 
         )
     except (MlflowException, OSError) as error:
         raise InputError(f"{model_uri} holds no segbench predictor: {error}") from error
-
-
-def _pinned(package: str) -> str:
-    try:
-        return f"{package}=={version(package)}"
-    except PackageNotFoundError:  # Installed under another name, such as tensorflow-cpu.
-        return package

@@ -4,9 +4,13 @@ It imports the copy of segbench that was logged with it, under a name that holds
 So it loads where segbench is absent, or of another version.
 """
 
+import atexit
 import importlib.util
 import io
+import shutil
 import sys
+import tempfile
+import threading
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,10 +21,18 @@ from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel
 from PIL import Image
 
+# Whatever the number of clients: more would only hold more images in memory.
+_IMAGES_AT_ONCE = threading.BoundedSemaphore(2)
+
 
 def _import_copy(package: Path) -> ModuleType:
+    """From a scratch copy. Python and numba keep caches beside the code, and numba's are pickles:
+    a model must neither gain any nor be trusted for any that it has."""
     if package.name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(package.name, package / "__init__.py")
+        scratch = Path(tempfile.mkdtemp(), package.name)
+        atexit.register(shutil.rmtree, scratch.parent, ignore_errors=True)
+        shutil.copytree(package, scratch, ignore=shutil.ignore_patterns("__pycache__"))
+        spec = importlib.util.spec_from_file_location(package.name, scratch / "__init__.py")
         assert spec and spec.loader
         sys.modules[package.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules[package.name])
@@ -37,9 +49,14 @@ class Segmenter(PythonModel):
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         return pd.DataFrame({"mask": [self._mask_of(image) for image in model_input["image"]]})
 
-    def _mask_of(self, image: bytes) -> bytes:
+    def _mask_of(self, image: object) -> bytes:
+        if not isinstance(image, bytes | bytearray):
+            raise MlflowException.invalid_parameter_value(
+                "`image` must hold the bytes of an image file, which JSON carries as base64."
+            )
         try:
-            ids = self.predictor(bytes(image))
+            with _IMAGES_AT_ONCE:
+                ids = self.predictor(bytes(image))
         except self._segbench.InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
         png = io.BytesIO()

@@ -12,7 +12,9 @@ import numpy as np
 
 from ..interface import Training
 from ..options import NetworkOptions
+from ..runtimes.interface import Calibration
 from ..weights import find_weights
+from . import conversion
 from .blocks import Level, head
 from .layers import Standardize, Tensor
 from .pretrained import load_encoder
@@ -101,6 +103,12 @@ class Network(ABC):
 
     def predict_scores(self, channels: np.ndarray) -> np.ndarray:
         return self._infer(channels)
+
+    def to_onnx(self) -> bytes:
+        return conversion.to_onnx(self.model)
+
+    def to_litert(self, calibration: Calibration | None) -> bytes:
+        return conversion.to_litert(self.model, calibration)
 
     @property
     def parameters(self) -> int:

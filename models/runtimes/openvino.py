@@ -1,0 +1,56 @@
+"""OpenVINO's intermediate representation, with int8 through NNCF."""
+
+import contextlib
+import io
+import logging
+import threading
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import openvino
+
+from .interface import Calibration, Convertible, Threads
+
+_SHAPES_KEPT = 8
+
+
+class Runner:
+    """A graph of a fixed shape is quicker, so one is compiled for each size that occurs."""
+
+    def __init__(self, path: Path, threads: Threads) -> None:
+        self._core, self._threads, self._lock = openvino.Core(), threads, threading.Lock()
+        self._model = self._core.read_model(path)
+        self._compiled = lru_cache(_SHAPES_KEPT)(self._compile)
+
+    def predict_scores(self, channels: np.ndarray) -> np.ndarray:
+        batch = np.ascontiguousarray(channels[None])
+        with self._lock:
+            request = self._compiled(batch.shape).create_infer_request()
+        return request.infer(batch, share_inputs=True, share_outputs=True)[0][0]
+
+    def _compile(self, shape: tuple[int, ...]) -> openvino.CompiledModel:
+        self._model.reshape(list(shape))
+        settings = {
+            # Left alone it takes bfloat16 where it can, and scores would differ by machine.
+            "INFERENCE_PRECISION_HINT": "f32",
+            "NUM_STREAMS": self._threads.images,
+            "INFERENCE_NUM_THREADS": self._threads.images * self._threads.each,
+            "ENABLE_CPU_PINNING": False,
+        }
+        return self._core.compile_model(self._model, "CPU", settings)
+
+    @staticmethod
+    def write(network: Convertible, path: Path, calibration: Calibration, int8: bool) -> None:
+        model = openvino.Core().read_model(io.BytesIO(network.to_onnx()))
+        model.reshape(list(next(iter(calibration)).shape))
+        model = _quantized(model, calibration) if int8 else model
+        openvino.save_model(model, path, compress_to_fp16=False)
+
+
+def _quantized(model: openvino.Model, calibration: Calibration) -> openvino.Model:
+    import nncf
+
+    nncf.set_log_level(logging.ERROR)
+    with contextlib.redirect_stdout(io.StringIO()):  # Its progress bars have no switch.
+        return nncf.quantize(model, nncf.Dataset(calibration), subset_size=len(calibration))
