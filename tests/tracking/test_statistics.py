@@ -25,10 +25,16 @@ AT_MOST_FALSE = 0.05 + 2 * np.sqrt(0.05 * 0.95 / STUDIES)
         World(images=100, seeds=2, taste=0),
         World(images=8, seed_noise=0.01, taste=0.5),
         World(seed_noise=np.repeat([0.005, 0.2], [9, 3]), models=("forest",) * 9 + ("net",) * 3),
+        World(seed_noise=np.repeat([0.04, 0.2], [11, 1])),
     ],
-    ids=["100 images", "8 images", "seeds dominate", "images dominate", "unequal seed noise"],
+    ids=["100 images", "8 images", "seeds dominate", "images dominate", "unequal", "one unsteady"],
 )
 def test_among_twelve_equals_a_winner_is_rare(world):
+    assert false_winners(world, STUDIES) <= AT_MOST_FALSE
+
+
+def test_a_steady_forest_lends_a_network_no_certainty():
+    world = World(combinations=2, seeds=2, seed_noise=np.array([0.005, 0.2]), models=("f", "net"))
     assert false_winners(world, STUDIES) <= AT_MOST_FALSE
 
 
@@ -95,7 +101,7 @@ def test_with_one_seed_it_is_the_paired_t_test_and_nothing_is_certain():
 
 
 def test_with_no_image_noise_it_is_the_pooled_t_test():
-    one, other = [0.70, 0.72, 0.69], [0.60, 0.63, 0.62, 0.61]
+    one, other = [0.70, 0.72, 0.69], [0.60, 0.64, 0.62]
     gap = Noise([of_seeds(one, 0), of_seeds(other, 1)]).difference(0, 1)
     assert tuple(stats.ttest_ind(one, other).confidence_interval()) == ends(gap)
     assert gap.verdict == "better"

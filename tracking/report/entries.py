@@ -56,7 +56,9 @@ def read_entries(
     """Also gives the name of each combination that has no result, and why."""
     runs = [(run, study) for study in studies for run in archive.combinations(study)]
     finals = archive.finals(list({each for run, _ in runs for each in _final_ids(run)}))
-    entries, left_out = [], []
+    having = {study.info.run_id for _, study in runs}
+    empty = [study for study in studies if study.info.run_id not in having]
+    entries, left_out = [], [(str(study.info.run_name), "has no combination") for study in empty]
     for run, study in runs:
         name, tags, ids = str(run.info.run_name), run.data.tags, list(_final_ids(run))
         if run.info.status == "FAILED":

@@ -115,19 +115,18 @@ class Noise:
 
     def _seed_variance(self, repeated: Mapping[Hashable, list[tuple[float, Repeats]]]) -> Variance:
         """A split plot: each training's luck, and how its siblings differ from seed to seed."""
-        shares: dict[Variance, float] = defaultdict(float)
-        among = 0.0
+        # For each pool: the share of it that these weights draw, and the same from their own seeds.
+        draws: dict[Variance, list[tuple[float, Variance]]] = defaultdict(list)
         for training, terms in repeated.items():
             luck, total = self._luck[training], sum(weight for weight, _ in terms)
-            shares[self._pools[training]] += total**2 / len(luck)
+            scale = 1 / math.sqrt(len(luck))
+            own = Variance.of(scale * total * luck)
+            draws[self._pools[training]].append(((scale * total) ** 2, own))
             if self._among_siblings and len(terms) > 1:
                 apart = np.sum([weight * (each.scores - luck) for weight, each in terms], axis=0)
                 spread = sum((weight - total / len(terms)) ** 2 for weight, _ in terms)
-                among += max(apart.var(ddof=1), spread * self._among_siblings.value) / len(luck)
-        parts = [Variance(pool.value * share, pool.freedom) for pool, share in shares.items()]
-        if self._among_siblings:
-            parts.append(Variance(among, self._among_siblings.freedom))
-        return Variance.summed(parts)
+                draws[self._among_siblings].append((scale**2 * spread, Variance.of(scale * apart)))
+        return Variance.summed([pool.drawn_by(own) for pool, own in draws.items()])
 
 
 def _jackknife(without: np.ndarray) -> np.ndarray:

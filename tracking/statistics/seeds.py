@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 _DOUBT = 0.05
+_FREEDOM_TO_TELL = 6
 _TINY = 1e-18
 
 
@@ -33,6 +34,18 @@ class Variance:
         spread = sum(each.value**2 / each.freedom for each in parts)
         return cls(total, total**2 / spread if spread else 1)
 
+    def drawn_by(self, users: Sequence[tuple[float, "Variance"]]) -> "Variance":
+        """These shares of a pool, but never less than what their users' own seeds show.
+
+        With two or three seeds no test can spot one unsteady combination, and the pool would let
+        its luck pass for merit. The further it outgrows the pool, the less the pool knows of it.
+        """
+        pooled = self.value * sum(share for share, _ in users)
+        own = Variance.summed([variance for _, variance in users])
+        if own.value <= pooled:
+            return Variance(pooled, self.freedom)
+        return Variance(own.value, max(own.freedom, self.freedom * pooled / own.value))
+
 
 def pools(
     variances: Mapping[Hashable, Variance], models: Mapping[Hashable, str]
@@ -47,7 +60,8 @@ def pools(
     pooled = {model: Variance.pooled(own) for model, own in by_model.items()}
     alike = {model: _are_alike(own) for model, own in by_model.items()}
     everything = list(variances.values())
-    if everything and _are_alike(everything) and _are_alike(list(pooled.values())):
+    can_tell = sum(each.freedom for each in everything) >= _FREEDOM_TO_TELL
+    if can_tell and _are_alike(everything) and _are_alike(list(pooled.values())):
         return dict.fromkeys(variances, Variance.pooled(everything))
     return {
         training: pooled[models[training]] if alike[models[training]] else variance
