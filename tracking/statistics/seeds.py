@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 
 _DOUBT = 0.05
 _FREEDOM_TO_TELL = 6
+_ORDINARY_EXCESS = 2
 _TINY = 1e-18
 
 
@@ -44,7 +45,8 @@ class Variance:
         own = Variance.summed([variance for _, variance in users])
         if own.value <= pooled:
             return Variance(pooled, self.freedom)
-        return Variance(own.value, max(own.freedom, self.freedom * pooled / own.value))
+        trust = min(1, _ORDINARY_EXCESS * pooled / own.value)
+        return Variance(own.value, max(own.freedom, trust * self.freedom))
 
 
 def pools(
