@@ -44,10 +44,10 @@ def write_rows(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
 
 def write_csv(rows: Iterable[Iterable[Any]], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(map(_inert, row) for row in rows)
+        csv.writer(file).writerows(map(inert, row) for row in rows)
 
 
-def _inert(value: Any) -> Any:
+def inert(value: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets the mark that keeps it text."""
     is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{value}" if is_formula else value

@@ -36,7 +36,7 @@ class _Timings(BaseModel):
 
 
 def take_timings(path: Path, entries: Sequence[Entry]) -> None:
-    """Each combination gets the fastest of its exports. One that has none gets no latency."""
+    """Each combination gets its own runtime's if that is an axis, or else its fastest export's."""
     timings = _read(path)
     for entry in entries:
         uris = {final.data.tags.get("segbench.model_uri") for final in entry.finals}
@@ -45,7 +45,8 @@ def take_timings(path: Path, entries: Sequence[Entry]) -> None:
             entry.metrics.pop(name, None)
         entry.tags["segbench.timed_on"] = f"{timings.machine}, with {timings.threads} thread(s)"
         if own := [each for each in timings.models if each.model_uri in uris]:
-            fastest = min(own, key=lambda each: each.latency_ms)
+            as_scored = [each for each in own if each.format == entry.axes.get("runtime")]
+            fastest = min(as_scored or own, key=lambda each: each.latency_ms)
             entry.metrics |= fastest.model_dump(include={"latency_ms", *STAGES})
             entry.tags["segbench.timed_as"] = fastest.format
     if not any("latency_ms" in entry.metrics for entry in entries):

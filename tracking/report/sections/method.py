@@ -16,6 +16,9 @@ def method(comparison: Comparison, archive: Archive) -> Iterator[Block]:
     def tag(name: str) -> str:
         return _distinct(entry.tags.get(name) for entry in entries)
 
+    def digest(name: str) -> str:
+        return _distinct(entry.tags.get(name, "")[:16] for entry in entries)
+
     def param(name: str) -> str:
         return _distinct(entry.params.get(name) for entry in entries)
 
@@ -23,13 +26,13 @@ def method(comparison: Comparison, archive: Archive) -> Iterator[Block]:
     scored = {
         f"{split.capitalize()} images": f"{ground.images[split]}, in {len(tally.true)} groups"
         if len(tally.true) < ground.images[split]
-        else f"{ground.images[split]}, taken as independent. For frames or tiles, set `group`"
+        else f"{ground.images[split]}, taken as independent. For frames or tiles, set group"
         for split, tally in ground.tallies.items()
     }
     facts = {
         "Data": f"{tag('segbench.dataset')}, with {len(ground.classes)} classes",
         **{
-            f"{name.capitalize()} digest": tag(f"segbench.{name}_digest")
+            f"{name.capitalize()} digest": digest(f"segbench.{name}_digest")
             for name in ("data", "split", "classes")
         },
         **scored,
@@ -43,8 +46,8 @@ def method(comparison: Comparison, archive: Archive) -> Iterator[Block]:
         "Minutes for a training": param("minutes"),
         "Hardware": tag("segbench.machine"),
         "Timed on": tag("segbench.timed_on"),
-        "segbench": f"{tag('segbench.version')}, code {tag('segbench.code')}",
-        "Commit": tag("mlflow.source.git.commit"),
+        "segbench": f"{tag('segbench.version')}, code {digest('segbench.code')}",
+        "Commit": digest("mlflow.source.git.commit"),
         "Libraries": tag("segbench.libraries"),
     }
     rows = [(name, value) for name, value in facts.items() if value]

@@ -65,8 +65,9 @@ def tuning(comparison: Comparison, archive: Archive) -> Iterator[Block]:
     if not (tuned := {numbered(each): trials for each, trials in read.items() if trials}):
         return
     best = {name: max(trials, key=lambda each: each.value or 0) for name, trials in tuned.items()}
-    if edges := [f"{name}: {note}" for name, trial in best.items() for note in at_an_edge(trial)]:
-        yield Text(f"A wider `search` may find better values. {'; '.join(edges)}.", "caution")
+    for name, trial in best.items():
+        if edges := ", and ".join(at_an_edge(trial)):
+            yield Text(f"{name}: {edges}. A wider search may find better values.", "caution")
     settings = list(dict.fromkeys(name for each in best.values() for name in each.params))
     yield Table(
         "best_settings",
