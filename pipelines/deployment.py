@@ -9,6 +9,7 @@ from ..models import MODELS
 from ..models.runtimes import FORMATS, Format
 
 Postprocess = Literal["flip", "scales", "smooth", "superpixels", "despeckle"]
+Tiles = Literal["auto", "always", "never"]
 RuntimeName = Literal[
     "native", "onnx", "onnx_int8", "openvino", "openvino_int8", "litert", "litert_int8"
 ]

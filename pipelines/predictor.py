@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -20,14 +20,12 @@ from ..preprocessing.rasters import Raster, decode
 from ..preprocessing.resizing import oriented, reduce_image
 from ..preprocessing.sources import File
 from ..preprocessing.variants import Variant
+from .deployment import Tiles
 from .inference.manifest import Manifest
 from .inference.postprocessing import average_views, refine
 from .inference.tiling import Axis, Band, Stretch, Tiling
 
-Tiles = Literal["auto", "always", "never"]
-
-_STEP_STATE = "steps.npz"
-_TILED_PAST_A_FACTOR_OF = 2
+STEP_STATE = "steps.npz"
 
 
 class Segmentation(NamedTuple):
@@ -61,7 +59,7 @@ class Predictor:
         else:
             load = partial(MODELS[manifest.model].load().load, folder)
         try:
-            with np.load(folder / _STEP_STATE) as step_state:
+            with np.load(folder / STEP_STATE) as step_state:
                 return cls(manifest, load(), dict(step_state), images_at_once)
         except Exception as error:  # Each runtime has its own errors for a damaged file.
             raise InputError(
@@ -72,7 +70,7 @@ class Predictor:
     def save_preprocessing(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.manifest.write(folder)
-        np.savez(folder / _STEP_STATE, allow_pickle=False, **self.step_state)
+        np.savez(folder / STEP_STATE, allow_pickle=False, **self.step_state)
 
     def __call__(self, image: Path | str | bytes | np.ndarray, tiles: Tiles = "auto") -> np.ndarray:
         """The class ids of a file, a file's bytes or an array of (height, width, bands)."""
@@ -94,12 +92,6 @@ class Predictor:
             if certainty is not None:
                 certainty[place] = best_probability(scores, *positions)
         return Segmentation(ids, certainty)
-
-    def is_tiled(self, size: Size, tiles: Tiles = "auto") -> bool:
-        """Shrinking a much larger image to the working size would shrink its objects too."""
-        sides = zip(sorted(size), self.manifest.longest_sides, strict=True)
-        is_large = any(side > _TILED_PAST_A_FACTOR_OF * known for side, known in sides)
-        return is_large if tiles == "auto" else tiles == "always"
 
     def pixels(self, raster: Raster) -> np.ndarray:
         return select_bands(raster, self.manifest.intake.channels)
@@ -131,7 +123,7 @@ class Predictor:
 
     def _bands(self, pixels: np.ndarray, tiles: Tiles) -> Iterator[Band]:
         (height, width, _), intake = pixels.shape, self.manifest.intake
-        if not self.is_tiled(Size(width, height), tiles):
+        if not self.manifest.is_tiled(Size(width, height), tiles):
             return iter([_whole(self.scores(intake(pixels)), height, width)])
 
         def score(rows: slice, columns: slice, size: Size) -> np.ndarray:

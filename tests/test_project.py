@@ -1,15 +1,18 @@
 """The files that must agree with each other."""
 
-import re
 import subprocess
 import sys
 import tomllib
 import zipfile
 
 import pytest
+import typer
 import yaml
 from commands import CHECKOUT
+from segbench.pipelines.cli import app
 from segbench.pipelines.options import SETTINGS
+
+import segbench
 
 
 def read(name):
@@ -22,14 +25,25 @@ def test_conda_has_the_pins_of_pyproject():
     assert all("==" in pin for pin in pins)
 
 
-def test_mlproject_passes_real_settings_and_sets_none():
-    for entry in yaml.safe_load(read("MLproject"))["entry_points"].values():
-        names = list(entry["parameters"])
-        assert set(names) <= {"config", *SETTINGS}
-        assert re.findall(r"--(\w+) \{\1\}", entry["command"]) == names
+def test_mlproject_has_every_command_that_ends_and_sets_nothing():
+    commands = typer.main.get_command(app).commands
+    entries = yaml.safe_load(read("MLproject"))["entry_points"]
+    entries["run"] = entries.pop("main")
+    assert commands.keys() - entries.keys() == {"ui"}
+    for name, entry in entries.items():
+        required = [key for key, each in entry["parameters"].items() if each == "string"]
+        optional = [key for key in entry["parameters"] if key not in required]
+        words = [f"{{{key}}}" for key in required] + [f"--{key} {{{key}}}" for key in optional]
+        assert entry["command"] == " ".join(["python -m segbench", name, *words])
+        flags = {flag.replace("-", "_") for each in commands[name].params for flag in each.opts}
+        assert {f"__{key}" for key in optional} <= flags
         assert all(
-            each == {"type": "string", "default": ""} for each in entry["parameters"].values()
+            entry["parameters"][key] == {"type": "string", "default": ""} for key in optional
         )
+
+
+def test_every_public_name_exists():
+    assert all(callable(getattr(segbench, name)) for name in segbench.__all__)
 
 
 def test_the_docs_name_every_setting():

@@ -20,6 +20,7 @@ class Runner:
 
     def __init__(self, path: Path, threads: Threads) -> None:
         self._core, self._threads, self._lock = openvino.Core(), threads, threading.Lock()
+        self._core.set_property({"ENABLE_MMAP": False})  # The file may be a scratch copy.
         self._model = self._core.read_model(path)
         self._compiled = lru_cache(_SHAPES_KEPT)(self._compile)
 

@@ -12,11 +12,12 @@ from ...models import MODELS
 from ...preprocessing.images import Intake
 from ...preprocessing.labels.classes import SemanticClass
 from ...preprocessing.options import Size, StepOptions
-from ..deployment import DeploymentOptions
+from ..deployment import DeploymentOptions, Tiles
 
 FORMAT_VERSION = 1
 MANIFEST = "segbench.json"
 
+_TILED_PAST_A_FACTOR_OF = 2
 # What a predictor and `segbench predict` import. MLflow would take ten seconds to infer this, and
 # get it wrong.
 _REQUIREMENTS = (
@@ -55,6 +56,12 @@ class Manifest(BaseModel, frozen=True):
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged. Copy or export the model again.") from error
         raise InputError(f"{folder} has model format {found}. Upgrade segbench.")
+
+    def is_tiled(self, size: Size, tiles: Tiles = "auto") -> bool:
+        """Shrinking a much larger image to the working size would shrink its objects too."""
+        sides = zip(sorted(size), self.longest_sides, strict=True)
+        is_large = any(side > _TILED_PAST_A_FACTOR_OF * known for side, known in sides)
+        return is_large if tiles == "auto" else tiles == "always"
 
     def write(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(self.model_dump_json(indent=2), encoding="utf-8")

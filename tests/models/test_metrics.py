@@ -1,9 +1,10 @@
 import cv2
 import numpy as np
 import pytest
+from scipy.ndimage import binary_erosion
 from scipy.special import softmax
 from segbench.models.decision import best_labels
-from segbench.models.metrics import Objective, Scores
+from segbench.models.metrics import BoundaryScores, Objective, Scores
 from sklearn import metrics
 
 
@@ -50,3 +51,19 @@ def test_best_labels_is_the_argmax_of_resized_scores(size):
     scores = np.random.default_rng(0).normal(size=(11, 13, 3)).astype(np.float32)
     expected = cv2.resize(scores, size[::-1]).argmax(axis=2)
     np.testing.assert_array_equal(best_labels(scores, *size), expected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_boundary_iou_is_that_of_eroded_masks(seed):
+    rng = np.random.default_rng(seed)
+    truth, predicted = rng.integers([[[-1]], [[0]]], 3, (2, 5, 7)).repeat(20, 1).repeat(20, 2)
+    predicted = np.where(rng.random(5).repeat(20)[:, None] < 0.6, np.roll(truth, 2), predicted)
+    predicted, width = predicted.clip(0), round(0.02 * np.hypot(100, 140))
+    expected = []
+    for label in range(3):
+        masks = [(each == label) & (truth >= 0) for each in (truth, predicted)]
+        one, other = (mask & ~binary_erosion(mask, np.ones((3, 3)), width) for mask in masks)
+        expected.append((one & other).sum() / (one | other).sum())
+    scores = BoundaryScores(3)
+    scores.add(truth, predicted)
+    np.testing.assert_allclose(scores.class_iou, expected)

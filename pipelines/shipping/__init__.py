@@ -1,0 +1,1 @@
+"""What users do with a trained model: predict, evaluate, export and time."""

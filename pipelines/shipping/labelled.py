@@ -1,0 +1,94 @@
+"""The labelled images that something is scored on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...errors import InputError
+from ...preprocessing.cache import Cache
+from ...preprocessing.dataset import Dataset
+from ...preprocessing.datasets import READERS, choose_reader
+from ...preprocessing.labels.classes import IGNORED, Legend
+from ...preprocessing.labels.codes import to_mask
+from ...preprocessing.labels.legend import decide_legend
+from ...preprocessing.loading import load_dataset
+from ...preprocessing.options import DataOptions
+from ...preprocessing.problems import Problems
+from ...preprocessing.survey import Example, survey
+from ...tracking.store import Store
+from ..terminal import Terminal
+
+
+@dataclass(frozen=True)
+class Labelled:
+    split: str
+    examples: Sequence[Example]
+    legend: Legend
+
+    def truth(self, example: Example) -> np.ndarray:
+        return self.legend(to_mask(example.sample.mask.read()).codes)
+
+    @property
+    def present(self) -> list[int]:
+        """The labels that these images hold."""
+        codes = np.unique(np.concatenate([each.mask.counts[:, 0] for each in self.examples]))
+        return sorted(set(self.legend.look_up(codes).tolist()) - {IGNORED})
+
+    @property
+    def given_splits(self) -> set[str | None]:
+        return {example.sample.split for example in self.examples}
+
+
+def read_all(options: DataOptions, terminal: Terminal) -> Labelled:
+    """Unsplit, so that data which could not carry a study, such as one image, can be scored."""
+    reader, problems = READERS[choose_reader(options)], Problems()
+    root = reader.root(options)
+    listing = reader.read(root, options, problems)
+    with terminal.progress("Reading the data") as bar:
+        examples, _ = survey(listing.samples, options, Cache(), problems, bar.set)
+    _refuse_errors(problems)
+    if not examples:
+        raise InputError(f"{root} holds no image with a mask.")
+    legend = decide_legend(examples, listing.table, options, problems)
+    _refuse_errors(problems)
+    if problems:
+        terminal.say(f"Warning: {problems[0]}{_and_more(len(problems) - 1)}", "yellow")
+    return Labelled("all", examples, legend)
+
+
+def choose_split(
+    everything: Labelled, options: DataOptions, wanted: str | None, was_split: bool
+) -> Labelled:
+    """`was_split`: a study drew splits of this data, so all of it would include its train."""
+    given = everything.given_splits
+    if wanted == "all" or not (wanted or was_split or given & {"val", "test"}):
+        return everything
+    if "train" in given or not given & {"val", "test"}:
+        splits = read_splits(options).splits
+    else:
+        splits = {
+            name: [each for each in everything.examples if each.sample.split == name]
+            for name in ("val", "test")
+            if name in given
+        }
+    name = wanted or ("test" if "test" in splits else "val")
+    if name not in splits:
+        raise InputError(f"The data has no {name} split. Choose from {', '.join(splits)}, all.")
+    return Labelled(name, splits[name], everything.legend)
+
+
+def read_splits(options: DataOptions) -> Dataset:
+    dataset, problems = load_dataset(options, Store.current(options.data).state)
+    _refuse_errors(problems)
+    assert dataset
+    return dataset
+
+
+def _refuse_errors(problems: Problems) -> None:
+    if errors := problems.errors:
+        raise InputError(f"{errors[0]}{_and_more(len(errors) - 1)}")
+
+
+def _and_more(count: int) -> str:
+    return f" `segbench check` lists {count:,} more." if count else ""

@@ -1,0 +1,123 @@
+"""`segbench time`: what each model costs on this machine, for a report to rank them by."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from ... import __path__ as package_path
+from ...errors import InputError, SegbenchError
+from ...preprocessing.cache import atomic
+from ...preprocessing.dataset import evenly_spaced
+from ...preprocessing.datasets.listing import is_image
+from ...preprocessing.parallel import usable_cores
+from ...preprocessing.sources import File
+from ...tracking.examples import example_image
+from ...tracking.method import machine
+from ..latency import medians, time_stages
+from ..predictor import Predictor
+from ..terminal import Terminal
+from .arguments import Arguments, make_folder
+from .jobs import find_inputs
+from .options import TimeOptions
+from .stored import Stored, locate
+
+FORMAT_VERSION = 1
+
+_MOST_IMAGES = 8
+_LEAST_PASSES = 20
+_THREAD_VARIABLES = "OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "OPENCV_FOR_THREADS_NUM"
+
+
+def time(*models: Path | str, **settings: Any) -> dict[str, Any]:
+    """Time each model from file to mask, and return what `segbench report --timings` reads."""
+    options, terminal = (
+        Arguments(settings, TimeOptions.model_fields).parsed(TimeOptions),
+        Terminal(),
+    )
+    threads, images = options.threads or usable_cores(), _images(options.images)
+    if out := options.out and options.out.expanduser():
+        out = out / "timings.json" if out.is_dir() or not out.suffix else out
+        make_folder(out.parent)
+    with ExitStack() as stack:
+        located = [stack.enter_context(locate(model)) for model in models]
+        rows = [_measure(stored, images, threads, options.seconds) for stored in located]
+    timings = {"version": FORMAT_VERSION, "machine": machine(), "threads": threads, "models": rows}
+    terminal.say(f"{timings['machine']}; {threads} thread(s)", "bold")
+    terminal.table(
+        ("model", "format", "median ms", "95% ms", "memory MB", "file MB"),
+        [(str(model), *_cells(row)) for model, row in zip(models, rows, strict=True)],
+        texts=2,
+    )
+    if out:
+        with atomic(out) as partial:
+            partial.write_text(json.dumps(timings, indent=2), encoding="utf-8")
+        terminal.say(f"Wrote {out}, for `segbench report --timings`.")
+    return timings
+
+
+def _cells(row: dict[str, Any]) -> list[str]:
+    figures = row["latency_ms"], row["p95_ms"], row["memory_mb"], row["bytes"] / 2**20
+    return [row["format"], *(f"{figure:.1f}" for figure in figures)]
+
+
+def _images(given: Path | None) -> list[Path]:
+    if given is None:
+        return []
+    root, names = find_inputs(given.expanduser())
+    if not (images := [root / name for name in names if is_image(name)]):
+        raise InputError(f"{given} holds no image.")
+    return evenly_spaced(images, _MOST_IMAGES)
+
+
+def _measure(
+    stored: Stored, images: Sequence[Path], threads: int, seconds: float
+) -> dict[str, Any]:
+    """In a process of its own, so that the threads and the memory are this model's alone."""
+    manifest, home = stored.manifest, str(Path(package_path[0]).parent)
+    program = f"import sys; sys.path.insert(0, {home!r}); from {__name__} import serve; serve()"
+    environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads))
+    with tempfile.TemporaryDirectory() as scratch:
+        answer, made_up = Path(scratch, "answer.json"), Path(scratch, "image")
+        if not images:
+            made_up.write_bytes(example_image(manifest.intake, *manifest.typical_size))
+        words = map(str, [answer, stored.folder, seconds, *(images or [made_up])])
+        done = subprocess.run(
+            [sys.executable, "-P", "-c", program, *words],
+            env=environment | {"OPENBLAS_NUM_THREADS": "1"},
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+        if not answer.exists():
+            raise SegbenchError(f"Timing {stored.folder} failed: {done.stderr.strip()[-500:]}")
+        measured = json.loads(answer.read_bytes())
+    if "error" in measured:
+        raise InputError(measured["error"])
+    about = {"model_uri": stored.uri, "format": manifest.deployment.runtime}
+    return about | measured | {"bytes": stored.model_bytes}
+
+
+def serve() -> None:
+    answer, folder, seconds, *images = sys.argv[1:]
+    measured: dict[str, Any]
+    try:
+        predictor = Predictor.load(folder)
+        for image in images:
+            predictor(image, "never")  # This names the file, if one is bad.
+        passes = time_stages(predictor, list(map(File, images)), float(seconds), _LEAST_PASSES)
+        measured = medians(passes) | {
+            "p95_ms": np.percentile(passes.sum(axis=1), 95),
+            "memory_mb": psutil.Process().memory_info().rss / 2**20,
+        }
+    except InputError as error:
+        measured = {"error": str(error)}
+    Path(answer).write_text(json.dumps(measured), encoding="utf-8")
