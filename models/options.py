@@ -109,15 +109,15 @@ class TrainingOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=T
 class ForestOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=True):
     """Forest"""
 
-    trees: int = Field(32, ge=1, le=1000, description="Trees in each stage, if `minutes` allows.")
+    trees: int = Field(64, ge=1, le=1000, description="Trees in each stage, if `minutes` allows.")
     stages: int = Field(
         2, ge=1, le=4, description="Forests in a row. Each also sees the last one's class maps."
     )
     tree_depth: int = Field(20, ge=1, le=64, description="Most tests from a root to a leaf.")
     tree_samples: int = Field(
-        40_000, ge=1, le=2_000_000, description="Most cells that a tree learns from."
+        8_000, ge=1, le=2_000_000, description="Most cells that a tree learns from."
     )
-    leaf_samples: int = Field(4, ge=1, description="Fewest of those cells in a leaf.")
+    leaf_samples: int = Field(3, ge=1, description="Fewest of those cells in a leaf.")
     class_balance: float = Field(
         0.5, ge=0, le=1, description="A tree samples classes by frequency at 0, and equally at 1."
     )
@@ -132,15 +132,24 @@ class ForestOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=Tru
         4, ge=1, le=64, description="Side of the squares of pixels that the trees label."
     )
     experts: Literal["mixture", "product"] = Field(
-        "product", description="Average the trees' probabilities, or multiply them."
+        "mixture", description="Average the trees' probabilities, or multiply them."
     )
     histogram_models: bool = Field(
         True, description="With `textons`: test which class's histogram a window is closer to."
     )
     texture: bool = Field(True, description="Also test how much each channel varies within cells.")
     position: bool = Field(True, description="Also test where in the image a cell lies.")
+    discriminant: float = Field(
+        0.3, ge=0, le=2, description="Weight of a linear model that votes beside the trees."
+    )
+    image_prior: float = Field(
+        1.0, ge=0, le=4, description="Weight of a guess at which classes the whole image holds."
+    )
+    edge_smoothing: float = Field(
+        1.5, ge=0, le=100, description="How far votes spread within regions. 0 turns it off."
+    )
     forest_mb: int = Field(
-        2500, ge=1, description="Memory for a forest's images. It learns from as many as fit."
+        2600, ge=1, description="Memory for a forest's images. It learns from as many as fit."
     )
 
 

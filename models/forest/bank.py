@@ -1,5 +1,6 @@
 """The images that a forest learns from, held as integrals in one array."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -7,13 +8,20 @@ import numpy as np
 
 from ...errors import InputError
 from .integrals import Integrals
-from .tree import Samples
 
 FOLDS = 4
 """Each tree of an early stage leaves out one fold of the images."""
 
-INDEX_BYTES = 24
+INDEX_BYTES = 32
 """What a cell takes besides its planes."""
+
+
+class Samples(NamedTuple):
+    """Labelled cells, and the sums in which their spots lie."""
+
+    sums: np.ndarray
+    spots: np.ndarray
+    labels: np.ndarray
 
 
 class Held(NamedTuple):
@@ -29,19 +37,16 @@ class Held(NamedTuple):
 
 
 class Bank:
-    """Fill it first, and then draw from it."""
-
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: int, images: Iterable[Held]) -> None:
         self._sums = np.empty(capacity, np.int32)  # A page takes no memory until it is filled.
         self._starts = [0]
         self.images: list[Held] = []
-
-    def add(self, image: Held) -> None:
-        start, sums = self._starts[-1], image.integrals.sums
-        own = self._sums[start : start + sums.size].reshape(sums.shape)
-        own[:] = sums
-        self._starts.append(start + sums.size)
-        self.images.append(image._replace(integrals=Integrals(own)))
+        for image in images:
+            start, sums = self._starts[-1], image.integrals.sums
+            own = self._sums[start : start + sums.size].reshape(sums.shape)
+            own[:] = sums
+            self._starts.append(start + sums.size)
+            self.images.append(image._replace(integrals=Integrals(own)))
 
     def draw(
         self, count: int, balance: float, unseen: int | None, rng: np.random.Generator

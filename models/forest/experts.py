@@ -10,7 +10,7 @@ from .planes import Layout
 from .tree import Tree
 
 # The chance that a tree leaves to a class which its leaf never saw. At 0, one tree could veto all.
-_DOUBT = {"product": 0.01, "mixture": 1e-4}
+_DOUBT = {"product": 0.03, "mixture": 1e-3}
 
 
 class Expert(NamedTuple):
@@ -27,14 +27,15 @@ class Expert(NamedTuple):
 class Tally:
     """The votes so far on each cell of one image."""
 
-    def __init__(self, integrals: Integrals, layout: Layout) -> None:
-        self._integrals, self._rule, self._voters = integrals, layout.options.experts, 0
-        self._votes = np.zeros((*integrals.grid, layout.classes), np.float32)
+    def __init__(self, integrals: Integrals, layout: Layout, stride: int = 1) -> None:
+        self._sums, self._spots = integrals.sums.ravel(), integrals.spots(stride)
+        self._rule, self._voters = layout.options.experts, 0
+        self._votes = np.zeros((*self._spots.shape[:2], layout.classes), np.float32)
 
     def add(self, experts: Iterable[Expert]) -> Self:
-        sums, spots = self._integrals.sums.reshape(-1), self._integrals.spots()
+        spots, out = (each.reshape(-1, each.shape[2]) for each in (self._spots, self._votes))
         for tree, votes in experts:
-            tree.vote(sums, spots, votes, self._votes.reshape(len(spots), -1))
+            tree.vote(self._sums, spots, votes, out)
             self._voters += 1
         return self
 
@@ -46,3 +47,7 @@ class Tally:
 
 def normalised(odds: np.ndarray) -> np.ndarray:
     return odds / np.einsum("...k->...", odds)[..., None]
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    return normalised(np.exp(logits - logits.max(axis=-1, keepdims=True)))

@@ -12,6 +12,7 @@ from ..interface import Training
 from ..options import ForestOptions
 from .cascade import Cascade
 from .planes import Layout
+from .smoothing import enlarge, enlarge_along
 from .trainer import Trainer
 
 
@@ -21,8 +22,8 @@ class Forest:
 
     @classmethod
     def fit(cls, training: Training) -> tuple[Self, float]:
-        cascade, seconds = Trainer(training).train()
-        return cls(cascade), seconds
+        trainer = Trainer(training)
+        return cls(trainer.train()), trainer.seconds
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -44,9 +45,12 @@ class Forest:
 
     def predict_scores(self, channels: np.ndarray) -> np.ndarray:
         layout = self.cascade.layout
-        logits = np.log(self.cascade.probabilities(layout.integrals(channels)))
-        side = layout.options.cell_size
-        return logits.repeat(side, 0).repeat(side, 1)[: len(channels), : channels.shape[1]]
+        integrals, side = layout.integrals(channels), layout.options.cell_size
+        logits = self.cascade.logits(integrals)
+        if not layout.options.edge_smoothing:
+            return enlarge(logits, side, channels.shape[:2])
+        guide = np.ascontiguousarray(channels[..., layout.guide], np.float32)
+        return enlarge_along(logits, side, integrals.read(layout.guide), guide)
 
     @property
     def parameters(self) -> int:

@@ -14,6 +14,10 @@ LONGEST_SIDE = 255
 _UNIT = 4096
 _LARGEST_VALUE = 8
 
+COARSE = 3
+"""The stride, in cells, of what changes too slowly to be worth computing at each one."""
+
+_SPOT_FIELDS = 5
 NO_PLANE = -1
 TEST_FIELDS = 10
 """A test is two windows, each of: plane, top, left, bottom, right. The sides are offsets from the
@@ -39,12 +43,34 @@ class Integrals(NamedTuple):
         cells = np.diff(np.diff(self.sums[planes], axis=1), axis=2)
         return np.ascontiguousarray(cells.transpose(1, 2, 0), np.float32) / _UNIT
 
-    def spots(self) -> np.ndarray:
-        """Every cell as a row of: where its image's sums start, rows, columns, row, column."""
-        spots = np.empty((*self.grid, 5), np.int64)
+    def spots(self, stride: int = 1) -> np.ndarray:
+        """A grid of cells, each as: where its image's sums start, rows, columns, row, column."""
+        rows, columns = (centres(length, stride) for length in self.grid)
+        spots = np.empty((len(rows), len(columns), _SPOT_FIELDS), np.int64)
         spots[..., :3] = 0, *self.grid
-        spots[..., 3], spots[..., 4] = np.indices(self.grid, sparse=True)
-        return spots.reshape(-1, 5)
+        spots[..., 3], spots[..., 4] = rows[:, None], columns
+        return spots
+
+
+def centres(length: int, stride: int) -> np.ndarray:
+    """The middle of each stride along a line. The last stride may be cut short."""
+    return np.minimum(np.arange(0, length, stride) + stride // 2, length - 1)
+
+
+def root_means(
+    sums: np.ndarray, spots: np.ndarray, planes: int, radii: tuple[int, ...]
+) -> np.ndarray:
+    """The first planes' means in squares around spots, as (planes * radii, spots).
+
+    Their roots are taken, which brings histograms and energies much closer to Gaussian.
+    """
+    tests = np.full((planes, len(radii), TEST_FIELDS), NO_PLANE, np.int32)
+    tests[..., 0] = np.arange(planes)[:, None]
+    tests[..., 1:5] = np.outer(radii, (-1, -1, 1, 1))
+    means = _responses(
+        sums.ravel(), tests.reshape(-1, TEST_FIELDS), spots.reshape(-1, _SPOT_FIELDS)
+    )
+    return np.sqrt(means.clip(min=0, out=means), out=means)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -89,3 +115,11 @@ def respond(
                 + sums[np.uint64(above + left)]
             )
             out[at] += weight * np.float32(total) / np.float32((bottom - top) * (right - left))
+
+
+@numba.njit(cache=True, nogil=True)
+def _responses(sums: np.ndarray, tests: np.ndarray, spots: np.ndarray) -> np.ndarray:
+    responses, members = np.empty((len(tests), len(spots)), np.float32), np.arange(len(spots))
+    for at in range(len(tests)):
+        respond(sums, tests[at], spots, members, responses[at])
+    return responses

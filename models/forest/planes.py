@@ -10,10 +10,11 @@ import numpy as np
 
 from ...preprocessing.variants import Family
 from ..options import ForestOptions
-from .integrals import Integrals
+from .integrals import Integrals, centres
 
 # Brings logarithms to about the range of the other planes.
 LOG_SCALE = 0.1
+_GUIDE_CHANNELS = 4
 
 
 class Spans(NamedTuple):
@@ -42,6 +43,9 @@ class Layout:
         ends = list(accumulate(sizes))
         self.spans = Spans(*map(slice, [0, *ends], ends))
         self.planes = ends[-1]
+        guide = min(families, key=lambda each: each.kind != "pixels")
+        self.guide = slice(guide.start, min(guide.stop, guide.start + _GUIDE_CHANNELS))
+        """The channels whose edges smoothing stops at."""
 
     def integrals(self, channels: np.ndarray) -> Integrals:
         """An image's planes. Those that must be learned are left at zero."""
@@ -52,17 +56,13 @@ class Layout:
         integrals.write(self.spans.means, means)
         integrals.write(self.spans.spreads, spreads)
         if self.options.position:
-            centres = np.moveaxis(np.indices((rows, columns)), 0, 2) + 0.5
-            integrals.write(self.spans.position, centres / (rows, columns))
+            places = np.moveaxis(np.indices((rows, columns)), 0, 2) + 0.5
+            integrals.write(self.spans.position, places / (rows, columns))
         return integrals
 
     def cell_labels(self, labels: np.ndarray) -> np.ndarray:
         """The label at the centre of each cell."""
-        side = self.options.cell_size
-        rows, columns = (
-            np.minimum(np.arange(0, length, side) + side // 2, length - 1)
-            for length in labels.shape
-        )
+        rows, columns = (centres(length, self.options.cell_size) for length in labels.shape)
         return labels[np.ix_(rows, columns)]
 
     def fit_histograms(self, images: Iterable[tuple[Integrals, np.ndarray]]) -> np.ndarray:

@@ -7,6 +7,7 @@ from .planes import Layout, width
 
 _SHARE_OF_DIFFERENCES = 0.5
 _SHARE_CENTRED = 0.5
+_SHARE_IN_ONE_WINDOW = 0.7
 
 
 def draw_pool(layout: Layout, stage: int, reach: float, rng: np.random.Generator) -> np.ndarray:
@@ -23,7 +24,9 @@ def draw_pool(layout: Layout, stage: int, reach: float, rng: np.random.Generator
     tests[..., 0] = rng.integers(starts[source], stops[source], (2, count)).T
     tests[..., 1:] = _windows(2 * count, reach, rng).reshape(count, 2, 4)
     is_divergence = source == len(layout.families) + 2
-    tests[is_divergence, 1, 1:] = tests[is_divergence, 0, 1:]
+    has_two_planes = tests[:, 0, 0] != tests[:, 1, 0]
+    in_one_window = has_two_planes & (is_divergence | (rng.random(count) < _SHARE_IN_ONE_WINDOW))
+    tests[in_one_window, 1, 1:] = tests[in_one_window, 0, 1:]
     tests[~is_divergence & (rng.random(count) >= _SHARE_OF_DIFFERENCES), 1, 0] = NO_PLANE
     return tests.reshape(count, TEST_FIELDS)
 

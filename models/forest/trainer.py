@@ -1,183 +1,164 @@
-"""Growing a forest: within its memory and its minutes, on threads, and from a checkpoint."""
+"""Growing a forest: within its minutes, on threads, and from a checkpoint."""
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
-from typing import TypeVar
 
-import numba
 import numpy as np
 
-from ...errors import InputError
-from ...preprocessing.parallel import map_ahead
 from ..checkpoint import State
-from ..interface import Batch, Check, Training
+from ..interface import Check, Training
 from ..metrics import Scores
 from ..options import ForestOptions
-from .bank import FOLDS, INDEX_BYTES, Bank, Held
+from .bank import FOLDS, Bank, Held
 from .cascade import Cascade
+from .discriminant import Discriminant
 from .experts import Expert, Tally
-from .integrals import TEST_FIELDS
+from .integrals import Integrals
+from .lessons import Lessons, on_threads
 from .planes import Layout
 from .pool import draw_pool
-from .tree import Samples, grow
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from .prior import Prior
+from .tree import grow
 
 CHECKS = 8
-_MEMORY_FOR_VAL = 0.1
-_TIME_FOR_IMAGES = 0.3
-_TIME_FOR_VAL = 0.03
+_TIME_FOR_TRAIN_IMAGES = 0.3
+_TIME_FOR_VAL_IMAGES = 0.02
+_DISCRIMINANT_SAMPLES_PER_IMAGE = 60
+_MOST_DISCRIMINANT_SAMPLES = 30_000
 
 
 class Trainer:
     """A tree depends on the seed, its stage and its number alone, never on threads."""
 
     def __init__(self, training: Training) -> None:
-        self._training, data = training, training.data
-        self._options = ForestOptions.model_validate(training.options.model_dump())
-        self._layout = Layout(self._options, data.families, len(data.class_pixels))
-        self._allowed = 60 * (training.options.minutes or math.inf)
-
-    def train(self) -> tuple[Cascade, float]:
-        first = self._warm_up()
-        self._started, self._checks = time.monotonic(), 0
-        saved = self._training.checkpoint.load()
-        self._load_images(first, saved)
-        images = [*self._bank.images, *self._val]
-        if saved:
-            self._cascade = Cascade.from_arrays(self._layout, saved.arrays)
-        else:
-            histograms = self._layout.fit_histograms(each[:2] for each in self._bank.images)
-            self._cascade = Cascade(self._layout, histograms, [[]])
-        for image in images:
-            self._layout.add_likelihoods(image.integrals, self._cascade.histograms)
-        stages = self._cascade.stages
-        for stage in range(len(stages) - 1):
-            self._pass_on(stages[stage])
-        if saved:  # Getting back to where it stopped is no part of the budget.
-            self._started = time.monotonic() - saved.facts["seconds"]
-            self._checks = saved.facts["checks"]
-        self._fill_stage()
-        while len(stages) < self._options.stages:
-            self._pass_on(stages[-1])
-            stages.append([])
-            self._fill_stage()
-        return self._cascade, self._seconds
+        self.training, data = training, training.data
+        self.options = ForestOptions.model_validate(training.options.model_dump())
+        self.layout = Layout(self.options, data.families, len(data.class_pixels))
+        self.lessons = Lessons(data, self.layout)
+        self.allowed = 60 * (training.options.minutes or math.inf)
+        self._clock = time.monotonic
+        self._warm_up()
+        self._started, self._checks = self._clock(), 0
 
     @property
-    def _seconds(self) -> float:
-        return time.monotonic() - self._started
+    def seconds(self) -> float:
+        return self._clock() - self._started
 
-    def _warm_up(self) -> Held:
-        """Compile before the clock starts, so that a first trial gets what others do."""
-        _, load = next(self._training.data.train_images())
-        first = self._hold(load())
-        self._layout.fit_histograms([first[:2]])
-        samples = Samples(
-            first.integrals.sums.ravel(), first.integrals.spots()[:1], np.zeros(1, np.int32)
-        )
-        stump = grow(
-            samples, np.zeros((1, TEST_FIELDS), np.int32), self._options, np.random.default_rng(0)
-        )
-        Tally(first.integrals, self._layout).add([Expert.of(stump, self._layout)])
-        return first
+    def train(self) -> Cascade:
+        if saved := self.training.checkpoint.load():
+            self._resume(saved)
+        else:
+            self.val = list(self.until(_TIME_FOR_VAL_IMAGES * self.allowed, self.lessons.val()))
+            self.start(self.until(_TIME_FOR_TRAIN_IMAGES * self.allowed, self.lessons.train()))
+        self._fill_stage()
+        while len(self.cascade.stages) < self.options.stages:
+            self._pass_on(self.cascade.stages[-1])
+            self.cascade.stages.append([])
+            self._fill_stage()
+        return self.cascade
 
-    def _load_images(self, first: Held, saved: State | None) -> None:
-        """As many as memory and time allow, or as many as the checkpoint had."""
-        data, memory = self._training.data, self._options.forest_mb * 2**20
-        each = first.integrals.sums.nbytes + first.labels.size * INDEX_BYTES
-        if each > memory:
-            raise InputError(
-                f"One image takes {math.ceil(each / 2**20)} MB as a forest holds it. Raise "
-                "`forest_mb` or `cell_size`, or lower `size`."
-            )
-        tallied = each + 4 * first.labels.size * self._layout.classes
-        most_val = saved.facts["val"] if saved else max(1, int(memory * _MEMORY_FOR_VAL / tallied))
-        val = data.val_images(most_val * first.labels.size * self._options.cell_size**2)
-        held = map(self._hold, islice(val, most_val))
-        self._val = list(held if saved else self._until(_TIME_FOR_VAL, held))
-
-        most = (
-            saved.facts["train"] if saved else max(1, (memory - len(self._val) * tallied) // each)
-        )
-        sources = list(islice(data.train_images(), most))
-        self._bank = Bank(len(sources) * first.integrals.sums.size)
-        train = _on_threads(lambda source: self._hold(source[1](), source[0]), sources)
-        for image in train if saved else self._until(_TIME_FOR_IMAGES, train):
-            self._bank.add(image)
-
-    def _hold(self, image: Batch, number: int = 0) -> Held:
-        channels, labels = image
-        return Held(self._layout.integrals(channels), self._layout.cell_labels(labels), number)
-
-    def _until(self, share: float, images: Iterable[Held]) -> Iterator[Held]:
-        deadline = self._seconds + share * self._allowed
+    def until(self, seconds: float, images: Iterable[Held]) -> Iterator[Held]:
+        deadline = self.seconds + seconds
         for image in images:
             yield image
-            if self._seconds > deadline:
+            if self.seconds > deadline:
                 return
+
+    def start(self, images: Iterable[Held], cascade: Cascade | None = None) -> None:
+        """Take in the training images, and learn all but the trees unless that is given."""
+        self.bank = Bank(self.lessons.most_train * self.lessons.first.integrals.sums.size, images)
+        self.cascade = cascade or self._without_trees()
+        add = partial(self.layout.add_likelihoods, histograms=self.cascade.histograms)
+        list(on_threads(add, (each.integrals for each in (*self.bank.images, *self.val))))
+
+    def grow(self, stage: int, number: int) -> Expert:
+        options, rng = self.options, np.random.default_rng([self.training.seed, stage, number])
+        unseen = number % FOLDS if stage < options.stages - 1 else None
+        samples = self.bank.draw(options.tree_samples, options.class_balance, unseen, rng)
+        pool = draw_pool(
+            self.layout, stage, options.reach * max(self.lessons.first.labels.shape), rng
+        )
+        return Expert.of(grow(samples, pool, options, rng), self.layout)
+
+    def _warm_up(self) -> None:
+        """Compile before the clock starts, so that a first trial gets what others do."""
+        integrals = Integrals(self.lessons.first.integrals.sums[:, :3, :3].copy())
+        self.val = []
+        self.start([Held(integrals, np.zeros(integrals.grid, np.int32))])
+        self.cascade.stages[0].append(self.grow(0, 0))
+        self.cascade.logits(integrals)
+
+    def _without_trees(self) -> Cascade:
+        options, layout, images = self.options, self.layout, self.bank.images
+        count = min(
+            _MOST_DISCRIMINANT_SAMPLES,
+            options.tree_samples + _DISCRIMINANT_SAMPLES_PER_IMAGE * len(images),
+        )
+        rng = np.random.default_rng(self.training.seed)
+        samples = self.bank.draw(count, options.class_balance, None, rng)
+        return Cascade(
+            layout,
+            layout.fit_histograms((each.integrals, each.labels) for each in images),
+            Discriminant.fit(samples, layout) if options.discriminant else None,
+            Prior.fit(images, layout) if options.image_prior else None,
+        )
+
+    def _resume(self, saved: State) -> None:
+        """Getting back to where it stopped is no part of the budget."""
+        self.val = list(islice(self.lessons.val(), saved.facts["val"]))
+        cascade = Cascade.from_arrays(self.layout, saved.arrays)
+        self.start(islice(self.lessons.train(), saved.facts["train"]), cascade)
+        for experts in cascade.stages[:-1]:
+            self._pass_on(experts)
+        self._started, self._checks = self._clock() - saved.facts["seconds"], saved.facts["checks"]
+
+    def _state(self) -> State:
+        images = {"train": len(self.bank.images), "val": len(self.val)}
+        facts = {"seconds": self.seconds, "checks": self._checks, **images}
+        return State(facts, self.cascade.arrays())
 
     def _fill_stage(self) -> None:
         """Add trees to the last stage, until it has them all or has had its share of the time."""
-        stage, experts = len(self._cascade.stages) - 1, self._cascade.stages[-1]
-        tallies, counted = [Tally(each.integrals, self._layout) for each in self._val], 0
-        growing = _on_threads(partial(self._grow, stage), range(len(experts), self._options.trees))
-        end = (stage + 1) / self._options.stages
-        for expert in growing:
+        stages, trees = self.options.stages, self.options.trees
+        stage, experts = len(self.cascade.stages) - 1, self.cascade.stages[-1]
+        tallies, counted = [Tally(each.integrals, self.layout) for each in self.val], 0
+        end = (stage + 1) / stages
+        for expert in on_threads(partial(self.grow, stage), range(len(experts), trees)):
             experts.append(expert)
-            grown = (stage + len(experts) / self._options.trees) / self._options.stages
-            progress = min(end, max(grown, self._seconds / self._allowed))
+            grown = (stage + len(experts) / trees) / stages
+            progress = min(end, max(grown, self.seconds / self.allowed))
             if (due := math.floor(progress * CHECKS + 1e-9)) > self._checks:
-                list(_on_threads(partial(Tally.add, experts=experts[counted:]), tallies))
+                self._check(due, tallies, experts[counted:])
                 self._checks, counted = due, len(experts)
-                self._check(tallies)
-            self._training.checkpoint.offer(self._state)
+            self.training.checkpoint.offer(self._state)
             if progress == end:
                 break
-
-    def _grow(self, stage: int, number: int) -> Expert:
-        options, rng = self._options, np.random.default_rng([self._training.seed, stage, number])
-        unseen = number % FOLDS if stage < options.stages - 1 else None
-        samples = self._bank.draw(options.tree_samples, options.class_balance, unseen, rng)
-        reach = options.reach * max(self._bank.images[0].labels.shape)
-        pool = draw_pool(self._layout, stage, reach, rng)
-        return Expert.of(grow(samples, pool, options, rng), self._layout)
 
     def _pass_on(self, experts: list[Expert]) -> None:
         """Give each image a stage's class maps. A training image gets them from the trees that
         never saw it, or the next stage would learn to trust them too well."""
-        jobs = [(each, experts[each.fold :: FOLDS] or experts) for each in self._bank.images]
-        jobs += [(each, experts) for each in self._val]
-        list(_on_threads(lambda job: self._cascade.add_maps(job[0].integrals, job[1]), jobs))
+        jobs = [
+            (each.integrals, experts[each.fold :: FOLDS] or experts) for each in self.bank.images
+        ]
+        jobs += [(each.integrals, experts) for each in self.val]
+        list(on_threads(lambda job: self.cascade.add_maps(*job), jobs))
 
-    def _check(self, tallies: list[Tally]) -> None:
-        scores = Scores.empty(self._layout.classes)
-        for image, tally in zip(self._val, tallies, strict=True):
-            logits = np.log(tally.probabilities())
-            scores.add(image.labels, logits.argmax(axis=2))
-            scores.add_loss(image.labels, logits)
+    def _check(self, number: int, tallies: list[Tally], newcomers: list[Expert]) -> None:
+        def logits(at: int) -> np.ndarray:
+            return self.cascade.conclude(self.val[at].integrals, tallies[at].add(newcomers))
+
+        scores = Scores.empty(self.layout.classes)
+        for image, own in zip(self.val, on_threads(logits, range(len(self.val))), strict=True):
+            scores.add(image.labels, own.argmax(axis=2))
+            scores.add_loss(image.labels, own)
         curves = {f"val_{name}": value for name, value in scores.summary().items()}
         curves |= {
-            "trees": sum(map(len, self._cascade.stages)),
-            "images": len(self._bank.images),
-            "seconds": self._seconds,
+            "trees": sum(map(len, self.cascade.stages)),
+            "images": len(self.bank.images),
+            "seconds": self.seconds,
         }
-        objective = self._training.objective(scores)
-        self._training.on_check(Check(self._checks, self._checks / CHECKS, objective, curves))
-
-    def _state(self) -> State:
-        facts = {
-            "seconds": self._seconds,
-            "checks": self._checks,
-            "train": len(self._bank.images),
-            "val": len(self._val),
-        }
-        return State(facts, self._cascade.arrays())
-
-
-def _on_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    return map_ahead(function, items, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+        objective = self.training.objective(scores)
+        self.training.on_check(Check(number, number / CHECKS, objective, curves))

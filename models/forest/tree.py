@@ -6,6 +6,7 @@ import numba
 import numpy as np
 
 from ..options import ForestOptions
+from .bank import Samples
 from .integrals import respond
 
 # A node compares its candidates on this many of its samples. More would seldom change its choice.
@@ -28,12 +29,6 @@ class Tree(NamedTuple):
         """Add to (spots, classes) the votes of the leaf that each spot reaches."""
         leaves = _descend(self.tests, self.thresholds, self.children, sums, spots)
         _add_votes(leaves, self.entries, self.labels, votes, out)
-
-
-class Samples(NamedTuple):
-    sums: np.ndarray
-    spots: np.ndarray
-    labels: np.ndarray
 
 
 def grow(
