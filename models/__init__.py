@@ -49,7 +49,10 @@ MODELS: dict[str, ModelEntry] = {
     "deeplabv3": ModelEntry("networks.deeplab:DeepLabV3", {"encoder": "resnet18", "crop": 256}),
     "fast": ModelEntry("networks.fast:Fast", _FAST),
     "forest": ModelEntry(
-        "forest.forest:Forest", space=FOREST_SPACE, unused=_FOR_NETWORKS, requirements=()
+        "forest.forest:Forest",
+        space=FOREST_SPACE,
+        unused=_FOR_NETWORKS | {"runtime"},
+        requirements=(),
     ),
 }
 

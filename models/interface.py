@@ -22,6 +22,7 @@ class TrainingData(Protocol):
     class_pixels: np.ndarray
     families: list[Family]
     steps_per_epoch: int
+    val_count: int
 
     def batches(self, start: int = 0) -> Iterator[Batch]:
         """Augmented training batches, all of one shape, from this one on and without end."""
@@ -56,6 +57,8 @@ class Training:
     on_check: Callable[[Check], None] = lambda check: None
     """May raise to end the training, as pruning does."""
     checkpoint: Checkpoint = field(default_factory=lambda: Checkpoint(None))
+    is_rehearsal: bool = False
+    """Train for a few seconds only, and return the seconds that the whole training would take."""
 
 
 class DivergedError(Exception):

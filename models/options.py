@@ -126,7 +126,7 @@ class ForestOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=Tru
         100, ge=1, le=10_000, description="Tests from the pool that each node tries."
     )
     reach: float = Field(
-        0.4, ge=0, le=1, description="How far a test looks, as a share of the image's longer side."
+        0.3, ge=0, le=1, description="How far a test looks, as a share of the image's longer side."
     )
     cell_size: int = Field(
         4, ge=1, le=64, description="Side of the squares of pixels that the trees label."
@@ -143,7 +143,7 @@ class ForestOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=Tru
         0.3, ge=0, le=2, description="Weight of a linear model that votes beside the trees."
     )
     image_prior: float = Field(
-        1.0, ge=0, le=4, description="Weight of a guess at which classes the whole image holds."
+        0.7, ge=0, le=4, description="Weight of a guess at which classes the whole image holds."
     )
     edge_smoothing: float = Field(
         1.5, ge=0, le=100, description="How far votes spread within regions. 0 turns it off."

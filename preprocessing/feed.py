@@ -37,6 +37,7 @@ class Feed:
         self._crop = self._crop_size()
         self.channels = variant.channels(dataset.intake.bands)
         self.families = variant.families(dataset.intake.bands)
+        self.val_count = len(dataset.splits["val"])
         self.class_pixels = dataset.count(self._train)
         # An epoch shows as many pixels as the training split holds, in crops or in whole images.
         crops_in_an_image = max(1, dataset.intake.size.area / self._crop.area)

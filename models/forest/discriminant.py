@@ -33,9 +33,9 @@ class Discriminant(NamedTuple):
         means -= centre
         means /= scale
         sizes = np.bincount(samples.labels, minlength=layout.classes)
-        centres = np.array([np.bincount(samples.labels, row, layout.classes) for row in means])
-        centres /= np.maximum(sizes, 1)
-        within = (means @ means.T - centres * sizes @ centres.T) / sizes.sum()
+        totals = np.array([np.bincount(samples.labels, row, layout.classes) for row in means])
+        centres = totals / np.maximum(sizes, 1)
+        within = (means @ means.T - totals @ centres.T) / sizes.sum()
         weights = np.linalg.solve(within + _SHRINKAGE * np.eye(len(within)), centres)
         priors = np.log(np.maximum(sizes, 1e-30))
         biases = priors - ((centres / 2 + centre / scale) * weights).sum(axis=0)

@@ -12,6 +12,7 @@ from ..interface import Training
 from ..options import ForestOptions
 from .cascade import Cascade
 from .planes import Layout
+from .rehearsal import rehearse
 from .smoothing import enlarge, enlarge_along
 from .trainer import Trainer
 
@@ -23,6 +24,9 @@ class Forest:
     @classmethod
     def fit(cls, training: Training) -> tuple[Self, float]:
         trainer = Trainer(training)
+        if training.is_rehearsal:
+            cascade, seconds = rehearse(trainer)
+            return cls(cascade), seconds
         return cls(trainer.train()), trainer.seconds
 
     @classmethod

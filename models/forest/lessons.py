@@ -32,18 +32,18 @@ class Lessons:
                 f"A forest needs {math.ceil((each + tallied) / 2**20)} MB for one train and one "
                 "val image. Raise `forest_mb` or `cell_size`, or lower `size`."
             )
-        self.most_val = max(1, int(memory * _MEMORY_FOR_VAL / tallied))
+        self.val_count = min(data.val_count, max(1, int(memory * _MEMORY_FOR_VAL / tallied)))
         self._sources = list(
-            islice(data.train_images(), (memory - self.most_val * tallied) // each)
+            islice(data.train_images(), (memory - self.val_count * tallied) // each)
         )
-        self.most_train = len(self._sources)
+        self.train_count = len(self._sources)
 
     def train(self) -> Iterator[Held]:
         return on_threads(lambda source: self._hold(source[1](), source[0]), self._sources)
 
     def val(self) -> Iterator[Held]:
-        pixels = self.most_val * self.first.labels.size * self._layout.options.cell_size**2
-        return map(self._hold, islice(self._data.val_images(pixels), self.most_val))
+        pixels = self.val_count * self.first.labels.size * self._layout.options.cell_size**2
+        return map(self._hold, islice(self._data.val_images(pixels), self.val_count))
 
     def _hold(self, image: Batch, number: int = 0) -> Held:
         channels, labels = image

@@ -20,7 +20,7 @@ def smooth(cells: np.ndarray, guide: np.ndarray, strength: float) -> np.ndarray:
     steps = [np.abs(np.diff(guide, axis=axis)) for axis in (0, 1)]
     typical = sum(each.mean(axis=(0, 1)) for each in steps) / 2 + np.float32(1e-4)
     down, across = (
-        each @ (1 / (typical * strength * len(typical))) + 1 / _FURTHEST for each in steps
+        each @ (1 / (typical * strength * guide.shape[2])) + 1 / _FURTHEST for each in steps
     )
     smoothed = cells.copy()
     for sweep in range(_SWEEPS):

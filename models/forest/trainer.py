@@ -69,7 +69,7 @@ class Trainer:
 
     def start(self, images: Iterable[Held], cascade: Cascade | None = None) -> None:
         """Take in the training images, and learn all but the trees unless that is given."""
-        self.bank = Bank(self.lessons.most_train * self.lessons.first.integrals.sums.size, images)
+        self.bank = Bank(self.lessons.train_count * self.lessons.first.integrals.sums.size, images)
         self.cascade = cascade or self._without_trees()
         add = partial(self.layout.add_likelihoods, histograms=self.cascade.histograms)
         list(on_threads(add, (each.integrals for each in (*self.bank.images, *self.val))))

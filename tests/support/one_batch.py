@@ -15,6 +15,7 @@ class OneBatch:
     """Two images of odd sizes, which are train and val at once."""
 
     steps_per_epoch = 10
+    val_count = 2
 
     def __init__(self, channels=lambda image: image, side=32):
         self.labels = np.stack([blocks(seed, 3, 2, 3, side)[:-3, :-1] for seed in range(2)]).astype(
