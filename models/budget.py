@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from .options import TrainingOptions
 
@@ -11,8 +12,21 @@ _CHECKS_ON_THE_CLOCK = 10
 # At this rate, checks take about a twentieth of a small U-Net's time on two cores.
 _VAL_PIXELS_PER_SECOND = 18_000
 _SHARE_FOR_CHECKS = 0.1
+_LONGEST_WAIT = 1.0
 _WARM_UP = 0.05
 _PLATEAU_FACTOR = 0.1
+
+
+class ActiveClock:
+    """Seconds, less those in which the process was asleep, stopped or waiting for a server."""
+
+    def __init__(self) -> None:
+        self._last, self._seconds = (time.monotonic(), time.process_time()), 0.0
+
+    def __call__(self) -> float:
+        (wall, work), self._last = self._last, (time.monotonic(), time.process_time())
+        self._seconds += min(self._last[0] - wall, self._last[1] - work + _LONGEST_WAIT)
+        return self._seconds
 
 
 class Budget:
@@ -22,9 +36,10 @@ class Budget:
         self,
         options: TrainingOptions,
         steps_per_epoch: int,
-        clock: Callable[[], float] = time.monotonic,
+        clock: Callable[[], float] | None = None,
     ) -> None:
-        self._clock, self._started = clock, clock()
+        self._clock = clock or ActiveClock()
+        self._started = self._clock()
         self._reached, self._checking = 0, 0.0
         self._steps = math.ceil(options.epochs * steps_per_epoch) if options.epochs else math.inf
         self._seconds = 60 * (options.minutes or (math.inf if options.epochs else 1))
@@ -35,6 +50,17 @@ class Budget:
     @property
     def seconds(self) -> float:
         return self._clock() - self._started
+
+    @property
+    def state(self) -> list[Any]:
+        return [self.seconds, self._reached, self._checking]
+
+    def restore(self, state: list[Any]) -> None:
+        seconds, self._reached, self._checking = state
+        self._started = self._clock() - seconds
+
+    def expected_seconds(self, of_a_step: float, of_a_check: float) -> float:
+        return min(self._steps * of_a_step + self.checks * of_a_check, self._seconds + of_a_check)
 
     def progress(self, steps: int) -> float:
         return min(1.0, max(steps / self._steps, self.seconds / self._seconds))
@@ -62,6 +88,13 @@ class Schedule:
         self._best = -math.inf
         self._checks_since_best = 0
         self._after_plateaus = 1.0
+
+    @property
+    def state(self) -> list[Any]:
+        return [self._best, self._checks_since_best, self._after_plateaus]
+
+    def restore(self, state: list[Any]) -> None:
+        self._best, self._checks_since_best, self._after_plateaus = state
 
     def rate(self, progress: float) -> float:
         if self._kind != "cosine":

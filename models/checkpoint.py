@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -35,8 +36,11 @@ class Checkpoint:
     def load(self) -> State | None:
         if self.path is None or not self.path.exists():
             return None
-        with np.load(self.path) as file:
-            arrays = dict(file)
+        try:
+            with np.load(self.path) as file:
+                arrays = dict(file)
+        except (BadZipFile, EOFError, ValueError):  # Cut short by a loss of power.
+            return None
         facts = json.loads(str(arrays.pop(_FACTS)))
         if (version := facts.pop("version")) > FORMAT_VERSION:
             raise InputError(f"{self.path} has checkpoint format {version}. Upgrade segbench.")

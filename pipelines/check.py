@@ -15,10 +15,12 @@ from ..errors import InputError
 from ..preprocessing.cache import atomic, digest
 from ..preprocessing.dataset import Dataset, evenly_spaced
 from ..preprocessing.loading import load_dataset
-from ..preprocessing.options import DataOptions, as_list
+from ..preprocessing.options import DataOptions
 from ..preprocessing.problems import Problems, listed
+from ..preprocessing.upkeep import cache_in_use
 from ..tracking import figures
 from ..tracking.store import Store
+from .plan import axes_of
 from .settings import gather, validated
 from .terminal import Terminal
 
@@ -35,12 +37,13 @@ _LEAST_SURVIVAL = 0.8
 def check(config: Path | str | None = None, **settings: Any) -> dict[str, Any]:
     """Check a data set, and return what check.json holds. Errors in the data raise `InputError`."""
     chosen = gather(config, settings)
-    for axis in {"size", "reduction"} & chosen.keys():
-        chosen[axis] = as_list(chosen[axis])[0]
+    for axis in DataOptions.model_fields.keys() & (axes := axes_of(chosen)):
+        chosen[axis] = axes[axis][0]
     options, terminal = validated(DataOptions, chosen), Terminal()
     store = Store.current(options.data)
     out = Path(chosen.get("out", store.state / "check")).expanduser()
-    _, report = checked_dataset(options, store, out, terminal)
+    with cache_in_use():
+        _, report = checked_dataset(options, store, out, terminal)
     terminal.say(f"Wrote check.json and pictures to {out}")
     return report
 
@@ -114,8 +117,8 @@ def _suggestions(report: Mapping[str, Any]) -> list[str]:
         )
     if report["images"]["train"] < _SMALL_TRAIN_SPLIT:
         advice.append(
-            f"With {report['images']['train']} training images, try the pretrained model=fast. "
-            f"A score on {report['images']['val']} val images is rough, so add seeds=3."
+            f"With {report['images']['train']} training images, try model=forest,fast. "
+            f"A score on {report['images']['val']} val images is rough, so add folds=5."
         )
     if thin := [name for name, share in report["surviving"].items() if share < _LEAST_SURVIVAL]:
         advice.append(f"Much of {listed(thin)} is lost at {report['size']}. Try a larger `size`.")

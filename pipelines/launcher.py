@@ -1,15 +1,22 @@
-"""Living under `mlflow run`, and saying how to call us again."""
+"""Living under `mlflow run`, stopping, and saying how to call us again."""
 
 import os
 import shlex
 import shutil
+import signal
 import sys
+import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from ..tracking.store import Store
+
+_STOPPING = (signal.SIGINT, signal.SIGTERM)
+_SHELLS = ("bash", "sh", "dash", "cmd.exe")
+_SECONDS_TO_STOP = 8
 
 
 def move_to_the_users_folder() -> None:
@@ -22,6 +29,34 @@ def move_to_the_users_folder() -> None:
                     if Path("MLproject").exists():
                         os.chdir(ancestor.cwd())
                     return
+
+
+def stop_when_told() -> None:
+    """Make SIGTERM, and the death of `mlflow run`, stop us as Ctrl-C does."""
+    for number in _STOPPING:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _stop)
+    if os.environ.get("MLFLOW_RUN_ID"):  # It passes no signal on.
+        ancestors = (each for each in psutil.Process().parents() if each.name() not in _SHELLS)
+        if launcher := next(ancestors, None):
+            threading.Thread(target=_follow, args=[launcher], daemon=True).start()
+
+
+def _stop(number: int, frame: object) -> None:
+    for each in _STOPPING:  # A second one would cut short the closing of the runs.
+        signal.signal(each, lambda *_: None)
+    # A server that is away could hold us for minutes. What we leave open, the next study closes.
+    deadline = threading.Timer(_SECONDS_TO_STOP, os._exit, [128 + number])
+    deadline.daemon = True
+    deadline.start()
+    raise KeyboardInterrupt
+
+
+def _follow(launcher: psutil.Process) -> None:
+    with suppress(psutil.Error):
+        while launcher.is_running() and launcher.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def command(program: str, store: Store) -> str:

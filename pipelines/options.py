@@ -28,7 +28,9 @@ class Contenders(BaseModel, frozen=True, defer_build=True):
     model: str = Field(",".join(DEFAULT_MODELS), description=f"From {', '.join(MODELS)}.")
 
 
-class StudyOptions(BaseModel, frozen=True, coerce_numbers_to_str=True, defer_build=True):
+class StudyOptions(
+    BaseModel, frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
+):
     """Study"""
 
     trials: int = Field(
@@ -36,7 +38,12 @@ class StudyOptions(BaseModel, frozen=True, coerce_numbers_to_str=True, defer_bui
     )
     seed: int = Field(0, ge=0, description="Seed of the study's trainings and of its tuning.")
     seeds: int = Field(1, ge=1, description="Final trainings for each combination.")
-    workers: int = Field(1, ge=1, description="Trainings at once. They share the cores equally.")
+    folds: int | None = Field(
+        None, ge=2, description="Cross-validate the final trainings over train and val, by group."
+    )
+    total_minutes: float | None = Field(
+        None, gt=0, description="Budget of the whole study. It sets `minutes`, alike for all."
+    )
     objective: Literal["miou", "dice"] = Field(
         "miou", description="The val score that tuning raises and that picks the winner."
     )
@@ -44,7 +51,31 @@ class StudyOptions(BaseModel, frozen=True, coerce_numbers_to_str=True, defer_bui
         (), description="Take the objective over these classes only."
     )
     name: str | None = Field(None, description="The study's name in MLflow.")
-    out: Path | None = Field(None, description="A folder for results.csv and the data check.")
+    out: Path | None = Field(None, description="A folder for the table, report and data check.")
+    fresh: bool = Field(False, description="Train again, even where earlier work could be reused.")
+    dry_run: bool = Field(
+        False, description="Only print the time, memory and disk that the study would take."
+    )
+
+    @property
+    def finals(self) -> int:
+        """How many final trainings each combination gets."""
+        return self.seeds * (self.folds or 1)
+
+
+class MachineOptions(BaseModel, frozen=True, coerce_numbers_to_str=True, defer_build=True):
+    """Machines"""
+
+    workers: int | None = Field(
+        None,
+        ge=1,
+        description="Trainings at once. Default: the fastest number with `epochs`; with `minutes`, "
+        "one for each machine or GPU.",
+    )
+    threads: int | None = Field(
+        None, ge=1, description="Threads of one training. Default: an equal share of the cores."
+    )
+    ray: str | None = Field(None, description="Train on the Ray cluster at HOST:PORT, or `auto`.")
 
 
 class Recipe(
@@ -60,6 +91,16 @@ class Recipe(
         rate, decay = self.rate_and_decay()
         return self.model_dump(mode="json") | {"learning_rate": rate, "weight_decay": decay}
 
+    def in_use(self) -> dict[str, Any]:
+        """`in_effect`, less what means nothing to this model."""
+        unused = MODELS[self.model].unused
+        return {name: value for name, value in self.in_effect().items() if name not in unused}
+
+    @property
+    def is_on_the_clock(self) -> bool:
+        """Whether a faster machine would give another result."""
+        return bool(self.minutes) or self.in_use().get("epochs", "unused") is None
+
     @property
     def data_options(self) -> DataOptions:
         return DataOptions.model_validate(self.model_dump())
@@ -69,6 +110,7 @@ GROUPS: tuple[type[BaseModel], ...] = (
     Contenders,
     DataOptions,
     StudyOptions,
+    MachineOptions,
     TrainingOptions,
     BatchOptions,
     NetworkOptions,
@@ -87,6 +129,8 @@ TUNABLE = {
     for name in group.model_fields
 } - BUDGETS
 AXES = (
-    TUNABLE | BUDGETS | {"variant", "model", "size", "reduction", *DeploymentOptions.model_fields}
+    TUNABLE
+    | BUDGETS
+    | {"variant", "model", "size", "reduction", "classes", *DeploymentOptions.model_fields}
 )
 """Settings that take several values, to be compared. Any other would change what a score means."""

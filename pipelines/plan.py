@@ -2,9 +2,9 @@
 
 import itertools
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, UnknownNameError
@@ -15,7 +15,7 @@ from ..preprocessing.options import DataOptions, as_list
 from ..preprocessing.steps import THESIS_VARIANTS
 from ..preprocessing.variants import Variant
 from ..tracking.options import ReportOptions
-from .options import AXES, SETTINGS, TUNABLE, Recipe, StudyOptions
+from .options import AXES, BUDGETS, SETTINGS, TUNABLE, MachineOptions, Recipe, StudyOptions
 from .settings import Settings, layered, validated
 
 MAX_COMBINATIONS = 10_000
@@ -36,6 +36,7 @@ class Combination:
 @dataclass(frozen=True)
 class Plan:
     options: StudyOptions
+    machines: MachineOptions
     reporting: ReportOptions
     combinations: list[Combination]
     optional_variants: frozenset[str]
@@ -43,11 +44,15 @@ class Plan:
 
 
 def make_plan(settings: Settings) -> Plan:
-    axes = _axes(settings)
+    axes = axes_of(settings)
     single = {name: value for name, value in settings.items() if name not in axes}
     data_defaults = READERS[choose_reader(validated(DataOptions, single))].defaults
     named = as_list(settings.get("variant", "all"))
     cases = settings.get("cases", [{}])
+    if "total_minutes" in settings and (budgets := BUDGETS & set().union(settings, *cases)):
+        raise InputError(
+            f"`total_minutes` sets each training's budget. Leave out `{min(budgets)}`."
+        )
     if len(cases) * math.prod(map(len, axes.values())) > MAX_COMBINATIONS:
         raise InputError(f"That is more than {MAX_COMBINATIONS:,} combinations. Use `search`.")
     names = list(dict.fromkeys(itertools.chain(axes, *cases)))
@@ -59,18 +64,19 @@ def make_plan(settings: Settings) -> Plan:
     distinct = list({each.name: each for each in combinations}.values())
     return Plan(
         options,
+        validated(MachineOptions, single),
         validated(ReportOptions, single),
         distinct,
         frozenset(THESIS_VARIANTS).difference(named),
     )
 
 
-def _axes(settings: Settings) -> dict[str, list[Any]]:
+def axes_of(settings: Settings) -> dict[str, list[Any]]:
     """Variant and model, and every other setting that was given several values."""
     axes = {}
     for name in dict.fromkeys(("variant", "model", *settings)):
         value = settings.get(name) if name in settings else SETTINGS[name].default
-        if name not in AXES or (name == "weights" and Path(str(value)).is_file()):
+        if name not in AXES or (name in ("weights", "classes") and os.path.isfile(str(value))):
             continue
         if not (values := as_list(value)):
             raise InputError(f"`{name}` is an empty list. Give it a value, or leave it out.")

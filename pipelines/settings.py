@@ -1,5 +1,6 @@
 """What the user set, in a file or on the command line, checked and put in order."""
 
+import re
 from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +16,7 @@ Settings = dict[str, Any]
 
 _SHIPPED_STUDIES = Path(__file__).parent.parent / "studies"
 _KNOWN = (*SETTINGS, "search", "cases")
+_EVERY_BUDGET = BUDGETS | {"total_minutes"}
 _PATHS = ("data", "classes", "weights", "out")
 _TIED_TO_THE_DATASET = ("data", "classes", "ignore", "official_val", "objective_classes")
 
@@ -31,11 +33,11 @@ def gather(config: Path | str | None, given: Mapping[str, Any]) -> Settings:
 
 
 def layered(*layers: Mapping[str, Any]) -> Settings:
-    """Later layers win. One that sets a budget replaces the other kind of budget too."""
+    """Later layers win. One that sets a budget replaces the other kinds of budget too."""
     merged: Settings = {}
     for layer in layers:
-        if BUDGETS & layer.keys():
-            merged = _without(merged, BUDGETS)
+        if _EVERY_BUDGET & layer.keys():
+            merged = _without(merged, _EVERY_BUDGET)
         merged |= layer
     return merged
 
@@ -76,6 +78,8 @@ def _tidy(settings: Mapping[Any, Any], where: str) -> Settings:
         name = str(key).replace("-", "_")
         if name not in _KNOWN:
             raise UnknownNameError(f"setting{where}:" if where else "setting", name, _KNOWN)
+        if name == "ray" and re.search(r"[@?]", str(value)):
+            raise InputError("`ray` is logged, so it must hold no password. Use RAY_AUTH_TOKEN.")
         if value is not None and value != "":
             tidy[name] = _cases(value, where) if name == "cases" else value
     return tidy

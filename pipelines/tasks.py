@@ -11,6 +11,7 @@ from typing import Protocol, TypeVar
 import psutil
 
 from ..models import MODELS
+from ..models.checkpoint import Checkpoint
 from ..models.interface import Check, DivergedError, Training
 from ..models.metrics import Objective
 from ..preprocessing.dataset import Dataset
@@ -36,14 +37,17 @@ class TrainingTask:
     objective: Objective
     seed: int
     keep_in: Path | None = None
+    checkpoint: Path | None = None
 
     def run(self, on_check: OnCheck) -> Trained:
         recipe = self.recipe
         feed = Feed(self.dataset, Variant(recipe.variant, recipe), recipe, self.seed)
         costs: dict[str, float] = {}
-        with _peak_memory(costs):
+        with peak_memory(costs):
             cached_seconds = feed.prepare()
-            training = Training(feed, recipe, self.objective, self.seed, on_check)
+            training = Training(
+                feed, recipe, self.objective, self.seed, on_check, Checkpoint(self.checkpoint)
+            )
             model, seconds = MODELS[recipe.model].load().fit(training)
             if self.keep_in:
                 predictor = package(model, feed.variant, self.dataset, recipe)
@@ -60,7 +64,7 @@ class TrainingTask:
 
 
 @contextmanager
-def _peak_memory(costs: dict[str, float]) -> Iterator[None]:
+def peak_memory(costs: dict[str, float]) -> Iterator[None]:
     """Sampled, because the system's own peak would be that of the worker's whole life."""
     process, done = psutil.Process(), threading.Event()
 

@@ -62,16 +62,21 @@ class Bar:
         self._lock, self._done = threading.Lock(), 0.0
 
     def set(self, done: float, total: float) -> None:
-        self.advance((done / total - self._done) * self._total)
+        self.advance(done / total * self._total - self._done)
 
     def advance(self, amount: float) -> None:
         with self._lock:
-            self._done += amount / self._total
-            self._show(self._done, self.time_left)
+            self._done += amount
+            self._show(self._done / self._total if self._total else 1, self.time_left)
+
+    def skip(self, amount: float) -> None:
+        """Take out work that turned out to need no time."""
+        with self._lock:
+            self._total -= amount
 
     @property
     def time_left(self) -> str:
         if self._done <= 0:
             return ""
-        seconds = (time.monotonic() - self._started) * max(0, 1 - self._done) / self._done
+        seconds = (time.monotonic() - self._started) * max(0, self._total / self._done - 1)
         return f"{timedelta(seconds=round(seconds))} left"

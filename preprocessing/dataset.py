@@ -1,7 +1,7 @@
 """A data set that was checked and cached, and is ready to train on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ from .cache import Cache, digest
 from .images import Intake
 from .labels.classes import IGNORED, Legend
 from .labels.codes import to_mask
+from .options import DataOptions
 from .survey import Example
 
 Item = TypeVar("Item")
@@ -29,6 +30,8 @@ class Dataset:
     legend: Legend
     intake: Intake
     cache: Cache
+    options: DataOptions = field(default_factory=DataOptions)
+    """Those that load it again, from any folder."""
 
     @cached_property
     def digest(self) -> str:

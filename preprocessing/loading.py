@@ -1,5 +1,6 @@
 """From settings to a checked data set: list, read, decide the classes, split."""
 
+import platform
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from itertools import chain
 from pathlib import Path, PurePosixPath
 
 import numpy as np
+from filelock import FileLock
 
 from ..errors import InputError
 from .cache import Cache, digest
@@ -73,7 +75,36 @@ def _load(
         legend,
         intake,
         cache,
+        _with_absolute_paths(options, root),
     )
+
+
+def cached_here(dataset: Dataset, state: Path) -> Dataset:
+    """Another machine's data set, with the same splits, read from this one's files and cache."""
+    with FileLock(Cache().root / "reading.lock"):  # Workers of one machine decode it only once.
+        local, problems = load_dataset(dataset.options, state)
+    if not local or problems.errors:
+        raise InputError(f"{platform.node()} cannot read the data. {problems.errors[0]}")
+    found = chain(*local.splits.values(), *local.duplicates.values())
+    by_content = {(each.image.digest, each.mask.digest): each for each in found}
+
+    def twin(example: Example) -> Example:
+        if not (own := by_content.get((example.image.digest, example.mask.digest))):
+            raise InputError(f"{example.sample.name} or its mask differs on {platform.node()}.")
+        return replace(
+            own, sample=replace(own.sample, name=example.sample.name, group=example.sample.group)
+        )
+
+    splits = {split: list(map(twin, examples)) for split, examples in dataset.splits.items()}
+    return replace(dataset, splits=splits, cache=local.cache)
+
+
+def _with_absolute_paths(options: DataOptions, root: Path) -> DataOptions:
+    is_a_file = options.classes and Path(options.classes).expanduser().is_file()
+    classes = (
+        str(Path(options.classes or "").expanduser().resolve()) if is_a_file else options.classes
+    )
+    return options.model_copy(update={"data": options.data and root, "classes": classes})
 
 
 def _grouped(samples: list[Sample], rule: str | None) -> list[Sample]:

@@ -2,8 +2,9 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -60,11 +61,34 @@ def assign_splits(
         splits["train"] = []
         for unit in units:
             splits[unit.split or "train"] += unit.examples
-    return {
-        split: sorted(members, key=lambda each: each.sample.name)
-        for split, members in splits.items()
-        if members
-    }
+    return {split: _by_name(members) for split, members in splits.items() if members}
+
+
+def cross_validate(splits: Splits, legend: Legend, folds: int, seed: int) -> list[Splits]:
+    """Train and val dealt into folds by whole groups. Each fold is val once, and test stays."""
+    units = _units([*splits["train"], *splits["val"]], legend, seed)
+    if len(units) < folds:
+        raise InputError(
+            f"folds={folds} needs that many different images or groups in train and val, and "
+            f"there are {len(units)}. Lower `folds`."
+        )
+    holders = Counter(label for unit in units for label in unit.classes)
+
+    def rarity(unit: _Unit) -> int:
+        return min((holders[label] for label in unit.classes), default=len(units))
+
+    # Large groups first, to even out the sizes. Holders of a rare class in a row, to part them.
+    parts: list[list[Example]] = [[] for _ in range(folds)]
+    for unit in sorted(units, key=lambda unit: (-len(unit.examples), rarity(unit))):
+        min(parts, key=len).extend(unit.examples)
+    return [
+        splits
+        | {
+            "train": _by_name(chain(*parts[:fold], *parts[fold + 1 :])),
+            "val": _by_name(parts[fold]),
+        }
+        for fold in range(folds)
+    ]
 
 
 def drop_leaks(splits: Splits, problems: Problems) -> tuple[Splits, Splits]:
@@ -84,6 +108,10 @@ def drop_leaks(splits: Splits, problems: Problems) -> tuple[Splits, Splits]:
         if not kept[split]:
             raise InputError(f"Every image in {split} is also in another split. Remove the copies.")
     return kept, dropped
+
+
+def _by_name(examples: Iterable[Example]) -> list[Example]:
+    return sorted(examples, key=lambda each: each.sample.name)
 
 
 def _refuse_strays(examples: Sequence[Example]) -> None:

@@ -10,7 +10,11 @@ from scenes import save, write_folder
 from segbench.preprocessing.loading import load_dataset
 from segbench.preprocessing.options import DataOptions
 
-OPT_IN = {"real_data": "SEGBENCH_TEST_DATA", "pretrained": "SEGBENCH_TEST_PRETRAINED"}
+OPT_IN = {
+    "real_data": "SEGBENCH_TEST_DATA",
+    "pretrained": "SEGBENCH_TEST_PRETRAINED",
+    "cluster": "SEGBENCH_TEST_POSTGRES",
+}
 
 
 def pytest_runtest_setup(item):
@@ -24,7 +28,9 @@ def _own_home(tmp_path_factory):
     """No test reads or writes the developer's cache, state or tracking store."""
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith("MLFLOW_")]:
+        for name in [
+            name for name in os.environ if name.startswith(("MLFLOW_", "SEGBENCH_OPTUNA"))
+        ]:
             patch.delenv(name)
         patch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
         patch.setenv("SEGBENCH_CACHE", str(home / "cache"))

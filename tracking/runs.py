@@ -6,7 +6,8 @@ Every call names its run, because MLflow's "active run" is confused by the one `
 import os
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
@@ -14,11 +15,15 @@ from typing import Literal, Self
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Run as Record
+from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_MAX_RETRIES
 
 from ..errors import InputError
-from .store import Store, runs_page
+from ..preprocessing.cache import atomic
+from .store import Store, runs_page, without_secrets
 
 FORMAT_VERSION = 1
+PARENT = "mlflow.parentRunId"
 
 Level = Literal["study", "combination", "trial", "final"]
 
@@ -36,29 +41,54 @@ class Run:
     id: str
     lineage: Mapping[str, object]
     """Tags that it carries and hands down."""
+    known_params: frozenset[str] = frozenset()
+    """Those that it had when it was opened again. MLflow lets no param change."""
 
     @classmethod
     def open_study(cls, store: Store, name: str, tags: Mapping[str, object]) -> Self:
         """The run that `mlflow run` made for this process, or else a new one."""
         client = connect(store)
+        lineage = {"segbench.format": FORMAT_VERSION, **tags}
+        own = _texts(lineage | {"segbench.level": "study"})
         # Taken out, so that a second study in this process gets a run of its own.
         if run_id := os.environ.pop("MLFLOW_RUN_ID", None):
             info = client.get_run(run_id).info
-            if re.fullmatch(r"[a-z]+-[a-z]+-\d+", info.run_name or ""):  # One that MLflow made up.
-                client.update_run(run_id, name=name)
+            is_made_up = re.fullmatch(r"[a-z]+-[a-z]+-\d+", info.run_name or "")
+            client.update_run(run_id, "RUNNING", name if is_made_up else None)
         else:
-            info = client.create_run(_experiment_id(client, store), run_name=name).info
-        lineage = {"segbench.format": FORMAT_VERSION, "segbench.study": info.run_id, **tags}
-        run = cls(client, info.experiment_id, info.run_id, lineage)
-        run.log(tags=lineage | {"segbench.level": "study"})
+            info = client.create_run(_experiment_id(client, store), tags=own, run_name=name).info
+        run = cls(
+            client, info.experiment_id, info.run_id, lineage | {"segbench.study": info.run_id}
+        )
+        run.log(tags={**own, **run.lineage})
         return run
 
-    def child(self, level: Level, name: str, lineage: Mapping[str, object] | None = None) -> Self:
+    def child(
+        self,
+        level: Level,
+        name: str,
+        lineage: Mapping[str, object] | None = None,
+        tags: Mapping[str, object] | None = None,
+    ) -> Self:
         lineage = {**self.lineage, **(lineage or {})}
-        tags = lineage | {"segbench.level": level, "mlflow.parentRunId": self.id}
-        texts = {key: _text(value) for key, value in tags.items()}
-        info = self.client.create_run(self.experiment_id, tags=texts, run_name=name).info
+        own = {**lineage, **(tags or {}), "segbench.level": level, PARENT: self.id}
+        info = self.client.create_run(self.experiment_id, tags=_texts(own), run_name=name).info
         return type(self)(self.client, self.experiment_id, info.run_id, lineage)
+
+    def adopt(self, record: Record, name: str, lineage: Mapping[str, object] | None = None) -> Self:
+        """Open a stored run again, as a child of this one."""
+        lineage, info = {**self.lineage, **(lineage or {})}, record.info
+        known = frozenset(record.data.params)
+        run = type(self)(self.client, info.experiment_id, info.run_id, lineage, known)
+        run.log(tags=lineage | {PARENT: self.id})
+        if "segbench.error" in record.data.tags:
+            self.client.delete_tag(run.id, "segbench.error")
+        self.client.update_run(run.id, "RUNNING", name)
+        return run
+
+    @property
+    def record(self) -> Record:
+        return self.client.get_run(self.id)
 
     @property
     def page(self) -> str:
@@ -76,8 +106,8 @@ class Run:
         self.client.log_batch(
             self.id,
             [Metric(key, float(value), now, step) for key, value in (metrics or {}).items()],
-            [Param(key, _text(value)) for key, value in (params or {}).items()],
-            [RunTag(key, _text(value)) for key, value in (tags or {}).items()],
+            [Param(*each) for each in _texts(params).items() if each[0] not in self.known_params],
+            [RunTag(*each) for each in _texts(tags).items()],
         )
 
     def describe(self, markdown: str) -> None:
@@ -99,14 +129,18 @@ class Run:
 
     def end(self, error: BaseException | None) -> None:
         if isinstance(error, Exception):
-            self.log(tags={"segbench.error": str(error)[-2000:]})
+            self.log(tags={"segbench.error": without_secrets(str(error))[-2000:]})
         status = "FAILED" if isinstance(error, Exception) else "KILLED" if error else "FINISHED"
         self.client.set_terminated(self.id, status)
 
 
 def connect(store: Store) -> MlflowClient:
     try:
-        with store.creating():
+        with store.creating(), _impatient():
+            if store.database and not store.database.exists():
+                # Made under another name, since a kill halfway would leave one that never opens.
+                with atomic(store.database) as partial:
+                    MlflowClient(f"sqlite:///{partial.as_posix()}").search_experiments()
             client = MlflowClient(store.uri)
             client.search_experiments(max_results=1)
     except Exception as error:  # Each kind of store has its own errors, which may quote a password.
@@ -115,6 +149,19 @@ def connect(store: Store) -> MlflowClient:
             "Check MLFLOW_TRACKING_URI, or unset it to use ./mlflow.db."
         ) from error
     return client
+
+
+@contextmanager
+def _impatient() -> Iterator[None]:
+    """MLflow retries a request for four minutes. That rides out a restart, but not a typo."""
+    is_ours = not MLFLOW_HTTP_REQUEST_MAX_RETRIES.is_set()
+    if is_ours:
+        MLFLOW_HTTP_REQUEST_MAX_RETRIES.set(2)
+    try:
+        yield
+    finally:
+        if is_ours:
+            MLFLOW_HTTP_REQUEST_MAX_RETRIES.unset()
 
 
 def latest_combinations(client: MlflowClient) -> tuple[str, list[str]] | None:
@@ -153,6 +200,10 @@ def _experiment_id(client: MlflowClient, store: Store) -> str:
             f"restore -x {experiment.experiment_id}`, or name another in MLFLOW_EXPERIMENT_NAME."
         )
     return str(experiment.experiment_id)
+
+
+def _texts(values: Mapping[str, object] | None) -> dict[str, str]:
+    return {key: _text(value) for key, value in (values or {}).items()}
 
 
 def _text(value: object) -> str:

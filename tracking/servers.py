@@ -13,12 +13,15 @@ import psutil
 
 from ..errors import InputError, SegbenchError
 from .runs import connect, latest_combinations
-from .store import DASHBOARD_PORT, MLFLOW_PORT, Store, comparison_page, runs_page
+from .store import DASHBOARD_PORT, MLFLOW_PORT, OPTUNA_VARIABLE, Store, comparison_page, runs_page
 from .tuning import open_storage
 
 _HOST = "127.0.0.1"
 _SECONDS_TO_START = 120
-_DASHBOARD = "import sys, optuna_dashboard as d; d.run_server(*sys.argv[1:3], int(sys.argv[3]))"
+_DASHBOARD = (
+    "import os, sys, optuna_dashboard as dashboard; "
+    f"dashboard.run_server(os.environ['{OPTUNA_VARIABLE}'], '{_HOST}', int(sys.argv[1]))"
+)
 
 
 @contextmanager
@@ -32,7 +35,7 @@ def serving(store: Store) -> Iterator[dict[str, str]]:
         )
     open_storage(store)
     mlflow_port, dashboard_port = _free_port(MLFLOW_PORT), _free_port(DASHBOARD_PORT)
-    commands = {dashboard_port: ["-c", _DASHBOARD, store.optuna_uri, _HOST, str(dashboard_port)]}
+    commands = {dashboard_port: ["-c", _DASHBOARD, str(dashboard_port)]}
     links = {"Optuna dashboard": f"http://{_HOST}:{dashboard_port}/dashboard/"}
     if store.is_local:
         server = ["-m", "mlflow", "server", "--workers", "1", "--host", _HOST]
@@ -54,10 +57,11 @@ def serving(store: Store) -> Iterator[dict[str, str]]:
 
 @contextmanager
 def _running(arguments: Sequence[str], store: Store, log: Path) -> Iterator[psutil.Popen]:
-    # The address stays out of the command line, where others could read a password in it. MLflow's
+    # Addresses stay out of the command line, where others could read a password in them. MLflow's
     # job runners would cost 2 GB and 20 seconds, and have no work here.
     environment = os.environ | {
         "MLFLOW_BACKEND_STORE_URI": store.uri,
+        OPTUNA_VARIABLE: store.optuna_uri,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
     with log.open("ab") as output:

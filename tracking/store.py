@@ -2,18 +2,29 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 import platformdirs
 import xxhash
 from filelock import FileLock
 
+from ..errors import InputError
+
+OPTUNA_VARIABLE = "SEGBENCH_OPTUNA_STORAGE"
 MLFLOW_PORT = 5055
 DASHBOARD_PORT = 8055
 
 _SQLITE = "sqlite:///"
+_ADDRESS_VARIABLES = ("MLFLOW_TRACKING_URI", OPTUNA_VARIABLE, "RAY_ADDRESS")
+_SECRET_VARIABLES = (
+    "MLFLOW_TRACKING_PASSWORD",
+    "MLFLOW_TRACKING_TOKEN",
+    "PGPASSWORD",
+    "RAY_AUTH_TOKEN",
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +57,17 @@ class Store:
 
     @property
     def optuna_uri(self) -> str:
+        """It may hold a password, so it comes from the environment and is never a setting."""
+        given = os.environ.get(OPTUNA_VARIABLE)
+        if given and not re.match(r"postgres(ql)?(\+\w+)?://", given):
+            raise InputError(f"{OPTUNA_VARIABLE} should start with postgresql://, or be unset.")
+        if given:
+            return re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", given)
         return f"{_SQLITE}{(self.state / 'optuna.db').as_posix()}"
+
+    @property
+    def has_postgres(self) -> bool:
+        return not self.optuna_uri.startswith(_SQLITE)
 
     def creating(self) -> FileLock:
         """Held while a database may be made: two processes that make one at once both crash."""
@@ -56,6 +77,17 @@ class Store:
 
 def _state_away_from(uri: str) -> Path:
     return platformdirs.user_data_path("segbench") / xxhash.xxh3_64_hexdigest(uri.encode())
+
+
+def without_secrets(text: str) -> str:
+    """A library's message, less any password that the environment holds."""
+    addresses = " ".join(os.environ.get(name, "") for name in _ADDRESS_VARIABLES)
+    found = re.findall(r"://[^:/@\s]*:(\S+)@", addresses)
+    found += re.findall(r"password=([^&\s]+)", addresses)
+    secrets = {*found, *map(unquote, found), *map(os.environ.get, _SECRET_VARIABLES)}
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text
 
 
 def runs_page(experiment_id: str, run_id: str = "", port: int = MLFLOW_PORT) -> str:

@@ -1,94 +1,151 @@
-"""One Optuna study for each combination, driven by ask and tell."""
+"""One Optuna study for each combination. Its trials can be taken up again after a kill."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import optuna
-from optuna.trial import TrialState
+from optuna.distributions import distribution_to_json
+from optuna.storages import RDBStorage
+from optuna.trial import FrozenTrial, TrialState
 
+from ..errors import InputError
 from ..models.search import Candidates, Range, Space
+from ..optional import require
 from .runs import Run
-from .store import DASHBOARD_PORT, Store
+from .store import DASHBOARD_PORT, OPTUNA_VARIABLE, Store
 
 # Optuna's own ten would make every small study a random search.
 _RANDOM_TRIALS = 3
 # A high learning rate looks bad until the schedule has lowered it.
-_PROGRESS_BEFORE_PRUNING = 0.4
+PROGRESS_BEFORE_PRUNING = 0.4
+TRIALS_BEFORE_PRUNING = 2
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
 
-def open_storage(store: Store) -> optuna.storages.RDBStorage:
-    with store.creating():
-        arguments = {"connect_args": {"timeout": 60}}
-        return optuna.storages.RDBStorage(store.optuna_uri, engine_kwargs=arguments)
+def open_storage(store: Store) -> RDBStorage:
+    if not store.has_postgres:
+        with store.creating():
+            return RDBStorage(store.optuna_uri, {"connect_args": {"timeout": 60}})
+    require("psycopg", extra="cluster")
+    engine = {"pool_pre_ping": True, "pool_timeout": 600, "connect_args": {"connect_timeout": 10}}
+    try:
+        with store.creating():
+            return RDBStorage(store.optuna_uri, engine)
+    except Exception as error:  # The driver's own message may quote the password.
+        raise InputError(
+            f"Optuna's database cannot be opened ({type(error).__name__}). Check {OPTUNA_VARIABLE}."
+        ) from None
 
 
 @dataclass(frozen=True)
 class Trial:
-    study: optuna.Study
     live: optuna.Trial
     values: dict[str, Any]
     """A value for every setting of the space."""
+    page: str
+    last_check: int
+    """The last that was reported before an interruption. Those up to it may come again."""
+
+    @property
+    def number(self) -> int:
+        return self.live.number
+
+    def link(self, run: Run) -> None:
+        """With its MLflow run, in both directions."""
+        live = self.live
+        live.set_user_attr("mlflow_run_id", run.id)
+        live.set_user_attr("mlflow_page", run.page)
+        ranges = {name: distribution_to_json(each) for name, each in live.distributions.items()}
+        run.log(
+            tags={
+                "optuna.study": live.study.study_name,
+                "optuna.trial": live.number,
+                "optuna.params": json.dumps(live.params),
+                "optuna.distributions": json.dumps(ranges),
+                "mlflow.note.content": f"[This trial in the Optuna dashboard]({self.page})",
+            }
+        )
 
     def is_hopeless(self, check: int, progress: float, objective: float) -> bool:
-        self.live.report(objective, check)
-        return _PROGRESS_BEFORE_PRUNING <= progress < 1 and self.live.should_prune()
+        if check > self.last_check:
+            self.live.report(objective, check)
+        is_judged = check >= self.last_check and PROGRESS_BEFORE_PRUNING <= progress < 1
+        return is_judged and self.live.should_prune()
 
     def end(self, outcome: str, objective: float | None = None) -> None:
         self.live.set_user_attr("outcome", outcome)
         states = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
-        self.study.tell(self.live, objective, states.get(outcome, TrialState.FAIL))
+        self.live.study.tell(self.live, objective, states.get(outcome, TrialState.FAIL))
 
 
 class Tuner:
+    """Its caller holds a lock, so no other tuner adds to the same study."""
+
     def __init__(
-        self,
-        storage: optuna.storages.RDBStorage,
-        name: str,
-        run: Run,
-        space: Space,
-        defaults: Mapping[str, Any],
-        seed: int,
+        self, storage: RDBStorage, name: str, space: Space, defaults: Mapping[str, Any], seed: int
     ) -> None:
-        self._space, self._defaults, self._seed = space, defaults, seed
-        # With the run's id in its name, a study cannot take up the trials of an earlier one.
+        self._storage, self._space, self._defaults, self._seed = storage, space, defaults, seed
         self._study = optuna.create_study(
             storage=storage,
-            study_name=f"{name} {run.id[:12]}",
+            study_name=name,
             direction="maximize",
-            pruner=optuna.pruners.MedianPruner(n_startup_trials=2),
+            pruner=optuna.pruners.MedianPruner(n_startup_trials=TRIALS_BEFORE_PRUNING),
+            load_if_exists=True,
         )
+        self._id = storage.get_study_id_from_name(name)
+        self.page = f"http://127.0.0.1:{DASHBOARD_PORT}/dashboard/studies/{self._id}"
+
+    def link(self, run: Run) -> None:
         self._study.set_user_attr("mlflow_run_id", run.id)
         self._study.set_user_attr("mlflow_page", run.page)
-        self._study.enqueue_trial(self._first_values())
-        study_id = storage.get_study_id_from_name(self._study.study_name)
-        self._page = f"http://127.0.0.1:{DASHBOARD_PORT}/dashboard/studies/{study_id}"
-        run.log(tags={"optuna.study": self._study.study_name})
-        run.describe(f"[Its trials in the Optuna dashboard]({self._page})")
 
-    def ask(self, number: int, run: Run) -> Trial:
-        """The next trial, linked with its MLflow run in both directions."""
-        seed = int(np.random.SeedSequence([self._seed, number]).generate_state(1)[0])
-        self._study.sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=seed)
-        live = self._study.ask()
+    def finished(self, count: int) -> list[FrozenTrial]:
+        """Those of the first `count` trials that have an outcome."""
+        return [each for each in self._trials()[:count] if each.state.is_finished()]
+
+    def best(self, count: int) -> tuple[int, dict[str, Any]] | None:
+        """The number and the values of the best of the first `count` trials, if any completed."""
+        complete = [each for each in self.finished(count) if each.state == TrialState.COMPLETE]
+        best = max(complete, key=lambda each: each.values, default=None)
+        return None if best is None else (best.number, best.user_attrs["values"])
+
+    def unfinished(self, count: int) -> Iterator[Trial]:
+        """The interrupted trials, then new ones up to `count`, each drawn when asked for."""
+        for number in range(count):
+            if number == len(trials := self._trials()):
+                self._storage.create_new_trial(self._id, self._draw(trials))
+            elif trials[number].state.is_finished():
+                continue
+            trial_id = self._storage.get_trial_id_from_study_id_trial_number(self._id, number)
+            stored = self._storage.get_trial(trial_id)
+            live, page = optuna.Trial(self._study, trial_id), f"{self.page}/trials?numbers={number}"
+            yield Trial(live, stored.user_attrs["values"], page, stored.last_step or 0)
+
+    def _trials(self) -> list[FrozenTrial]:
+        return self._study.get_trials(deepcopy=False)
+
+    def _draw(self, earlier: list[FrozenTrial]) -> FrozenTrial:
+        """On a copy of the study, so that a trial is stored whole or not at all."""
+        seed = int(np.random.SeedSequence([self._seed, len(earlier)]).generate_state(1)[0])
+        sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=seed)
+        copy = optuna.create_study(direction="maximize", sampler=sampler)
+        copy.add_trials(earlier)
+        if not earlier:
+            copy.enqueue_trial(self._first_values())
+        draft = copy.ask()
         values: dict[str, Any] = {}
         for name in self._space:
-            values[name] = self._suggest(live, name, self._candidates(name, values))
-        live.set_user_attr("mlflow_run_id", run.id)
-        live.set_user_attr("mlflow_page", run.page)
-        run.log(tags={"optuna.study": self._study.study_name, "optuna.trial": live.number})
-        distributions = {
-            name: optuna.distributions.distribution_to_json(each)
-            for name, each in live.distributions.items()
-        }
-        run.log(tags={"optuna.params": json.dumps(live.params)})
-        run.log(tags={"optuna.distributions": json.dumps(distributions)})
-        run.describe(f"[This trial in the Optuna dashboard]({self._page}/trials?numbers={number})")
-        return Trial(self._study, live, values)
+            values[name] = _suggest(draft, name, self._candidates(name, values))
+        return optuna.trial.create_trial(
+            state=TrialState.RUNNING,
+            params=draft.params,
+            distributions=draft.distributions,
+            user_attrs={"values": values},
+        )
 
     def _candidates(self, name: str, drawn: Mapping[str, Any]) -> Candidates:
         entry = self._space[name]
@@ -106,11 +163,12 @@ class Tuner:
                 values[name] = default if default in candidates else candidates[0]
         return values
 
-    def _suggest(self, live: optuna.Trial, name: str, candidates: Candidates) -> Any:
-        if not isinstance(candidates, Range):
-            return live.suggest_categorical(name, candidates) if candidates[1:] else candidates[0]
-        if candidates.whole:
-            return live.suggest_int(
-                name, int(candidates.low), int(candidates.high), log=candidates.log
-            )
-        return live.suggest_float(name, candidates.low, candidates.high, log=candidates.log)
+
+def _suggest(trial: optuna.Trial, name: str, candidates: Candidates) -> Any:
+    if not isinstance(candidates, Range):
+        return trial.suggest_categorical(name, candidates) if candidates[1:] else candidates[0]
+    if candidates.whole:
+        return trial.suggest_int(
+            name, int(candidates.low), int(candidates.high), log=candidates.log
+        )
+    return trial.suggest_float(name, candidates.low, candidates.high, log=candidates.log)

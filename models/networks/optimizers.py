@@ -1,6 +1,8 @@
 """Weight updates on TensorFlow's fused kernels, which take one pass where Keras's take ten."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -13,66 +15,57 @@ _RMSPROP_MEMORY = 0.99
 _EPSILON = 1e-8
 _DECAY_WORTH_A_PASS = 1e-3
 
-Rule = Callable[[tf.Variable, tf.Variable, tf.Variable, Tensor, Tensor, Tensor], None]
-"""Takes a weight, its two slots, its gradient, the learning rate and the step's number."""
+
+class _Update(NamedTuple):
+    """The handles of a weight and of its two slots, and what this step has for them."""
+
+    weight: Tensor
+    mean: Tensor
+    square: Tensor
+    gradient: Tensor
+    rate: Tensor
+    step: Tensor
 
 
-def _adam(
-    weight: tf.Variable,
-    mean: tf.Variable,
-    square: tf.Variable,
-    gradient: Tensor,
-    rate: Tensor,
-    step: Tensor,
-) -> None:
+def _adam(update: _Update) -> None:
     tf.raw_ops.ResourceApplyAdam(
-        var=weight.handle,
-        m=mean.handle,
-        v=square.handle,
-        beta1_power=_MOMENTUM**step,
-        beta2_power=_ADAM_MEMORY**step,
-        lr=rate,
+        var=update.weight,
+        m=update.mean,
+        v=update.square,
+        beta1_power=_MOMENTUM**update.step,
+        beta2_power=_ADAM_MEMORY**update.step,
+        lr=update.rate,
         beta1=_MOMENTUM,
         beta2=_ADAM_MEMORY,
         epsilon=_EPSILON,
-        grad=gradient,
+        grad=update.gradient,
     )
 
 
-def _sgd(
-    weight: tf.Variable,
-    mean: tf.Variable,
-    square: tf.Variable,
-    gradient: Tensor,
-    rate: Tensor,
-    step: Tensor,
-) -> None:
+def _sgd(update: _Update) -> None:
     tf.raw_ops.ResourceApplyMomentum(
-        var=weight.handle, accum=mean.handle, lr=rate, grad=gradient, momentum=_MOMENTUM
+        var=update.weight,
+        accum=update.mean,
+        lr=update.rate,
+        grad=update.gradient,
+        momentum=_MOMENTUM,
     )
 
 
-def _rmsprop(
-    weight: tf.Variable,
-    mean: tf.Variable,
-    square: tf.Variable,
-    gradient: Tensor,
-    rate: Tensor,
-    step: Tensor,
-) -> None:
+def _rmsprop(update: _Update) -> None:
     tf.raw_ops.ResourceApplyRMSProp(
-        var=weight.handle,
-        ms=square.handle,
-        mom=mean.handle,
-        lr=rate,
+        var=update.weight,
+        ms=update.square,
+        mom=update.mean,
+        lr=update.rate,
         rho=_RMSPROP_MEMORY,
         momentum=0.0,
         epsilon=_EPSILON**2,  # This kernel adds it under the square root.
-        grad=gradient,
+        grad=update.gradient,
     )
 
 
-_RULES: dict[str, Rule] = {"adam": _adam, "adamw": _adam, "sgd": _sgd, "rmsprop": _rmsprop}
+_RULES = {"adam": _adam, "adamw": _adam, "sgd": _sgd, "rmsprop": _rmsprop}
 
 
 class Optimizer:
@@ -88,6 +81,15 @@ class Optimizer:
         for slots in self._slots:
             for slot in slots:
                 slot.assign(tf.zeros_like(slot))
+
+    @property
+    def state(self) -> list[np.ndarray]:
+        return [self._kept, *(np.asarray(slot) for slot in chain(*self._slots))]
+
+    def restore(self, state: Sequence[np.ndarray]) -> None:
+        self._kept[:] = state[0]
+        for slot, values in zip(chain(*self._slots), state[1:], strict=True):
+            slot.assign(values)
 
     def step(
         self,
@@ -121,4 +123,5 @@ class Optimizer:
         for weight, (mean, square), gradient, in_encoder in parts:
             if has_l2:
                 gradient += l2 * weight
-            _RULES[kind](weight, mean, square, gradient, by_part[in_encoder], step)
+            handles = weight.handle, mean.handle, square.handle
+            _RULES[kind](_Update(*handles, gradient, by_part[in_encoder], step))

@@ -1,38 +1,29 @@
 """The training loop. Its traced graph is kept from one trial to the next."""
 
 import math
+import time
 from collections.abc import Callable
-from functools import cache
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from ..budget import Budget, Schedule
+from ..budget import Budget
+from ..checkpoint import State
 from ..decision import best_labels
 from ..interface import Batch, Check, DivergedError, Training
 from ..metrics import Scores
+from .course import Course
 from .encoders import stage_of
 from .layers import BatchNorm, Tensor
 from .losses import class_weights, total_loss
 from .optimizers import Optimizer
+from .precision import policy_for as policy_for
 
 # Train curves are counted on every fourth row and column.
 _GLANCE = np.s_[:, ::4, ::4]
-
-
-def policy_for(precision: str) -> str:
-    """The Keras dtype policy to train under."""
-    has_bfloat16 = not tf.config.list_physical_devices("GPU") and _processor_has_bfloat16()
-    wanted = precision == "bfloat16" or (precision == "auto" and has_bfloat16)
-    return "mixed_bfloat16" if wanted else "float32"
-
-
-@cache
-def _processor_has_bfloat16() -> bool:
-    from llvmlite import binding
-
-    return bool(binding.get_host_cpu_features().get("avx512bf16"))
+_SECONDS_WORTH_KEEPING = 1.0
+_SECONDS_OF_A_REHEARSAL = 1.0
 
 
 def trace_inference(model: keras.Model) -> Callable[[np.ndarray], np.ndarray]:
@@ -67,50 +58,77 @@ class Trainer:
 
     def train(self, start: list[np.ndarray], training: Training) -> tuple[list[np.ndarray], float]:
         """The weights of the best check, and the seconds that the training took."""
-        data, options = training.data, training.options
         self._warm_up(training)
-        self._reset(start, options.dropout)
-        budget = Budget(options, data.steps_per_epoch)
-        schedule = Schedule(options, budget.checks)
-        best, seen, losses = start, Scores.empty(len(data.class_pixels)), []
-        for step, batch in enumerate(data.batches(), start=1):
-            rate = schedule.rate(budget.progress(step - 1))
-            loss, glimpse = self._step(batch, step, rate, training)
+        if training.is_rehearsal:
+            return start, self._rehearse(training)
+        course = self._begin(start, training)
+        budget, schedule = course.budget, course.schedule
+        for batch in training.data.batches(course.steps):
+            rate = schedule.rate(budget.progress(course.steps))
+            loss, glimpse = self._step(batch, course.steps + 1, rate, training)
+            course.count_step(loss, *glimpse)
             if not math.isfinite(loss):
-                raise DivergedError(f"The loss became {loss} at step {step}.")
-            losses.append(loss)
-            seen.add(*glimpse)
-            if not (check := budget.check_due(step)):
-                continue
-            with budget.checking():
-                val = self._validate(training, budget.val_pixels)
-            curves = {f"val_{name}": value for name, value in val.summary().items()}
-            curves |= {f"train_{name}": value for name, value in seen.summary().items()}
-            curves |= {
-                "train_loss": float(np.mean(losses)),
-                "epoch": step / data.steps_per_epoch,
-                "seconds": budget.seconds,
-                "learning_rate": rate * options.rate_and_decay()[0],
-            }
-            objective = training.objective(val)
-            if schedule.is_best(-curves["val_loss"] if options.monitor == "loss" else objective):
-                best = self._model.get_weights()
-            training.on_check(Check(check, check / budget.checks, objective, curves))
-            if check == budget.checks or schedule.should_stop:
+                raise DivergedError(f"The loss became {loss} at step {course.steps}.")
+            if check := budget.check_due(course.steps):
+                training.on_check(self._check(check, rate, course, training))
+                if check == budget.checks or schedule.should_stop:
+                    break
+            if budget.seconds > _SECONDS_WORTH_KEEPING:
+                training.checkpoint.offer(lambda: self._state(course))
+        return course.best, budget.seconds
+
+    def _begin(self, start: list[np.ndarray], training: Training) -> Course:
+        """From the checkpoint if there is one, and else from these weights."""
+        self._model.set_weights(start)
+        self._optimizer.reset()
+        state, course = training.checkpoint.load(), Course(training, start)
+        if state:
+            kept = course.restore(state)
+            self._model.set_weights(kept["weights"])
+            self._optimizer.restore(kept["optimizer"])
+        self._dropout.rate.assign(training.options.dropout)
+        return course
+
+    def _state(self, course: Course) -> State:
+        return course.state(weights=self._model.get_weights(), optimizer=self._optimizer.state)
+
+    def _check(self, number: int, rate: float, course: Course, training: Training) -> Check:
+        options, budget = training.options, course.budget
+        with budget.checking():
+            val = self._validate(training, budget.val_pixels)
+        curves = {f"val_{name}": value for name, value in val.summary().items()}
+        curves |= course.take_train_curves() | {
+            "epoch": course.steps / training.data.steps_per_epoch,
+            "seconds": budget.seconds,
+            "learning_rate": rate * options.rate_and_decay()[0],
+        }
+        objective = training.objective(val)
+        if course.schedule.is_best(-curves["val_loss"] if options.monitor == "loss" else objective):
+            course.best = self._model.get_weights()
+        return Check(number, number / budget.checks, objective, curves)
+
+    def _rehearse(self, training: Training) -> float:
+        """The seconds that the training would take, from a few steps and a few val images."""
+        data, marks = training.data, [time.perf_counter()]
+        for step, batch in enumerate(data.batches(), start=2):
+            self._step(batch, step, 0.0, training)
+            marks.append(time.perf_counter())
+            if len(marks) > 3 and marks[-1] - marks[0] > _SECONDS_OF_A_REHEARSAL:
                 break
-            seen, losses = Scores.empty(len(data.class_pixels)), []
-        return best, budget.seconds
+        budget, started = Budget(training.options, data.steps_per_epoch), time.perf_counter()
+        self._validate(training, 0)
+        of_a_sample = time.perf_counter() - started
+        sampled, checked = (
+            sum(1 for _ in data.val_images(most)) for most in (0, budget.val_pixels)
+        )
+        of_a_check = of_a_sample * checked / sampled
+        return budget.expected_seconds(float(np.diff(marks[1:]).mean()), of_a_check)
 
     def _warm_up(self, training: Training) -> None:
         """Trace and compile before the clock starts, so that a first trial gets what others do."""
         self._step(next(training.data.batches()), 1, 0.0, training)
         image, labels = next(training.data.val_images(0))
         _score(Scores.empty(len(training.data.class_pixels)), self._infer(image), labels)
-
-    def _reset(self, weights: list[np.ndarray], dropout: float) -> None:
-        self._model.set_weights(weights)
-        self._dropout.rate.assign(dropout)
-        self._optimizer.reset()
 
     def _step(
         self, batch: Batch, step: int, rate: float, training: Training

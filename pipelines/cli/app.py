@@ -1,8 +1,8 @@
 """What all commands share. Their options are made from the settings."""
 
 import inspect
-import signal
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from typing import Annotated, Literal, get_args, get_origin
 
 import typer
@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from ... import __version__
+from ..options import SETTINGS
 
 Command = Callable[..., None]
 
@@ -54,6 +55,16 @@ def taking(*options: inspect.Parameter) -> Callable[[Command], Command]:
     return declare
 
 
+def with_values_for_switches(arguments: list[str]) -> list[str]:
+    """`--fresh` means `--fresh true`. `mlflow run` can only pass the long form."""
+    switches = [name for name, field in SETTINGS.items() if field.annotation is bool]
+    spellings = {f"--{form}" for name in switches for form in (name, name.replace("_", "-"))}
+    return [
+        f"{argument}=true" if argument in spellings and following.startswith("--") else argument
+        for argument, following in pairwise([*arguments, "--"])
+    ]
+
+
 def _print_version(is_asked: bool) -> None:
     if is_asked:
         print(__version__)
@@ -66,7 +77,7 @@ def _before_any_command(
         bool, typer.Option("--version", help="Show the version.", callback=_print_version)
     ] = False,
 ) -> None:
-    from ..launcher import move_to_the_users_folder
+    from ..launcher import move_to_the_users_folder, stop_when_told
 
     move_to_the_users_folder()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stop_when_told()

@@ -1,7 +1,10 @@
 """The commands around a study."""
 
+import sys
 import time
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from ...preprocessing.options import DataOptions
 from ..options import GROUPS
@@ -16,7 +19,11 @@ def run(**settings: Any) -> None:
     """
     from ..study import run
 
-    run(**settings)
+    try:
+        run(**settings)
+    except KeyboardInterrupt:
+        print("Stopped. The same command will continue from here.", file=sys.stderr)
+        raise
 
 
 @taking(
@@ -42,3 +49,17 @@ def ui() -> None:
         print("Ctrl-C stops both.", flush=True)
         while True:
             time.sleep(60)
+
+
+@app.command()
+def cache(
+    clear: Annotated[bool, typer.Option("--clear", help="Remove all that it holds.")] = False,
+) -> None:
+    """Show where the cache is and how large, or clear it."""
+    from ...preprocessing.cache import Cache
+    from ...preprocessing.upkeep import cache_limit, cache_size, clear_cache
+
+    if clear:
+        clear_cache()
+    size, limit = cache_size() / 1e9, cache_limit() / 1e9
+    print(f"{Cache().root} holds {size:.2f} GB. Its limit is {limit:g} GB.")

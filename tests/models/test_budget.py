@@ -2,7 +2,7 @@ import math
 from types import SimpleNamespace
 
 import pytest
-from segbench.models.budget import Budget, Schedule
+from segbench.models.budget import ActiveClock, Budget, Schedule
 from segbench.models.options import TrainingOptions
 
 
@@ -58,3 +58,23 @@ def test_a_plateau_lowers_the_rate_and_a_long_one_stops_the_training():
         (False, 0.1, False),
         (False, 0.01, True),
     ]
+
+
+def test_the_clock_leaves_out_time_in_which_nothing_ran(monkeypatch):
+    now = SimpleNamespace(wall=0, work=0)
+    clocks = SimpleNamespace(monotonic=lambda: now.wall, process_time=lambda: now.work)
+    monkeypatch.setattr("segbench.models.budget.time", clocks)
+    clock = ActiveClock()
+    now.wall, now.work = 10, 19
+    assert clock() == 10
+    now.wall, now.work = 3610, 19.5
+    assert clock() == 11.5
+
+
+def test_a_restored_budget_has_only_what_was_left():
+    first, clock = budget(minutes=1)
+    clock.now += 45
+    first.check_due(1)
+    second, clock = budget(minutes=1)
+    second.restore(first.state)
+    assert (second.progress(1), second.check_due(1)) == (0.75, None)

@@ -1,5 +1,6 @@
 import json
 import resource
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -73,7 +74,7 @@ def test_a_refusal_exits_before_any_run_is_made(root, name, monkeypatch, capsys)
     write_folder(root)
     words = spoil(root)
     monkeypatch.setattr(sys, "argv", ["segbench", "run", *flags(data=str(root), **settings)])
-    monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
     with pytest.raises(SystemExit) as leaving:
         cli.main()
     output = "".join(capsys.readouterr())

@@ -97,7 +97,7 @@ def test_a_final_run_has_curves_class_scores_and_each_images_counts(study):
 
 def test_the_output_is_plain_and_ends_with_what_to_do(study):
     assert "\x1b" not in study.done.stdout
-    assert "Winner on val: variant=rgb_lbp" in study.done.stdout
+    assert "Recommended: variant=rgb_lbp" in study.done.stdout
     assert "segbench ui" in study.done.stdout
     assert all("mlflow" in line for line in study.done.stderr.splitlines() if "--" not in line)
 
@@ -140,12 +140,12 @@ def test_a_logged_model_reproduces_its_score_without_segbench(study):
     assert not list(study.folder.rglob("*.pkl"))
 
 
-def test_two_stores_give_the_same_scores_and_a_second_study_has_its_own_trials(root, monkeypatch):
+def test_two_stores_give_the_same_scores_and_a_fresh_study_has_its_own_trials(root, monkeypatch):
     write_folder(root, count=8)
     tables = []
     for store in ("one", "two", "two"):
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{store}.db")
-        tables.append(segbench.run(data=root, trials=2, seeds=2, **TINY))
+        tables.append(segbench.run(data=root, trials=2, seeds=2, fresh=True, **TINY))
     scores = [table[COLUMNS[2:7]].to_dict() for table in tables]
     assert scores[0] == scores[1] == scores[2]
     summaries = optuna.get_all_study_summaries("sqlite:///.segbench/two/optuna.db")

@@ -3,9 +3,13 @@ import shutil
 
 import numpy as np
 import pytest
+from commands import call
 from scenes import blocks, labels_of, save, write_folder
-from segbench.preprocessing.cache import atomic
+from segbench.preprocessing.cache import Cache, atomic
 from segbench.preprocessing.sources import File
+from segbench.preprocessing.upkeep import cache_in_use, clear_cache
+
+from segbench.errors import InputError
 
 
 @pytest.fixture
@@ -47,3 +51,21 @@ def test_a_failed_write_leaves_nothing(tmp_path):
         partial.write_text("half")
         raise OSError("full")
     assert list((tmp_path / "folder").iterdir()) == []
+
+
+def test_the_last_user_brings_the_cache_down_to_its_limit(tmp_path, monkeypatch):
+    monkeypatch.setenv("SEGBENCH_CACHE", str(tmp_path))
+    monkeypatch.setenv("SEGBENCH_CACHE_GB", "2.5e-5")
+    cache, mine = Cache(), save(tmp_path / "mine.txt", "not the cache's")
+    with cache_in_use():
+        with cache_in_use():
+            for age, key in enumerate(("new", "recent", "old")):
+                cache.save(key, np.zeros(10_000, np.uint8))
+                os.utime(next(tmp_path.rglob(f"{key}.npy")), (1e9 - age, 1e9 - age))
+        assert "old" in cache
+        with pytest.raises(InputError, match="is using the cache"):
+            clear_cache()
+    assert [key in cache for key in ("new", "recent", "old")] == [True, True, False]
+    assert "0.00 GB" in call("segbench", "cache", "--clear").stdout
+    assert "new" not in cache
+    assert mine.exists()

@@ -7,6 +7,7 @@ import pytest
 from scenes import blocks, photo, save, splits_of, write_folder
 from segbench.preprocessing.loading import load_dataset
 from segbench.preprocessing.options import DataOptions
+from segbench.preprocessing.splits import cross_validate
 
 
 def test_a_split_depends_on_the_seed_and_the_content_alone(root, tmp_path):
@@ -84,3 +85,20 @@ def test_a_newer_split_format_is_refused(root, inspect, tmp_path):
     [memory] = (tmp_path / "state/splits").iterdir()
     memory.write_text(json.dumps({"version": 2}))
     assert "split format 2" in inspect(root)[1].errors[0].message
+
+
+@pytest.mark.parametrize("folds", [2, 3, 5])
+def test_folds_keep_groups_whole_and_leave_test_alone(root, load, folds):
+    write_folder(root, count=40)
+    dataset = load(root, group=r"(\d)\.")
+    dealt = cross_validate(dataset.splits, dataset.legend, folds, seed=0)
+
+    def of(splits, *names, field="name"):
+        return sorted(getattr(each.sample, field) for name in names for each in splits[name])
+
+    pool = of(dataset.splits, "train", "val")
+    assert sorted(name for fold in dealt for name in of(fold, "val")) == pool
+    for fold in dealt:
+        assert (of(fold, "train", "val"), of(fold, "test")) == (pool, of(dataset.splits, "test"))
+        assert not set(of(fold, "train", field="group")) & set(of(fold, "val", field="group"))
+        assert abs(len(fold["val"]) - len(pool) / folds) < 4

@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[2]
+FOREST = {"variant": "rgb", "model": "forest", "trees": 4, "stages": 1, "tree_samples": 300}
+"""A model that trains in a moment."""
 
 
 def environment():

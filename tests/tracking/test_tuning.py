@@ -1,7 +1,8 @@
+import itertools
+
 import pytest
 from segbench.models.search import NETWORK_SPACE, Range
 from segbench.pipelines.options import Recipe
-from segbench.tracking.runs import Run
 from segbench.tracking.store import Store
 from segbench.tracking.tuning import Tuner, open_storage
 
@@ -10,23 +11,21 @@ DEFAULTS = Recipe().in_effect()
 
 @pytest.fixture(scope="module")
 def ask(tmp_path_factory):
-    """Makes a tuner on real stores, and gives a function from a trial's number to the trial."""
+    """Makes a tuner on a real storage, and gives its unfinished trials."""
     folder = tmp_path_factory.mktemp("store")
     store = Store(f"sqlite:///{folder}/mlflow.db", folder)
-    study = Run.open_study(store, "study", {})
+    storage, names = open_storage(store), map(str, itertools.count())
 
-    def make(space=NETWORK_SPACE, seed=0):
-        run = study.child("combination", "a")
-        tuner = Tuner(open_storage(store), "a", run, space, DEFAULTS, seed)
-        return lambda number: tuner.ask(number, run)
+    def make(space=NETWORK_SPACE, seed=0, name=None):
+        return Tuner(storage, name or next(names), space, DEFAULTS, seed).unfinished(100)
 
     return make
 
 
-def proposals(next_trial, count, objective=lambda values: -values["dropout"]):
+def proposals(trials, count, objective=lambda values: -values["dropout"]):
     found = []
-    for number in range(count):
-        trial = next_trial(number)
+    for _ in range(count):
+        trial = next(trials)
         trial.end("complete", objective(trial.values))
         found.append(trial.values)
     return found
@@ -53,13 +52,33 @@ def test_defaults_outside_the_users_space_move_into_it(ask):
         "l2": Range(low=1e-5, high=1, log=True),
         "batch_size": Range(low=8, high=16, whole=True),
     }
-    assert ask(space)(0).values == {"optimizer": "sgd", "l2": 1e-5, "batch_size": 8}
+    assert next(ask(space)).values == {"optimizer": "sgd", "l2": 1e-5, "batch_size": 8}
 
 
 def test_a_poor_trial_is_pruned_only_after_its_warm_up(ask):
-    next_trial = ask()
+    trials = ask()
     for number, score in enumerate((0.5, 0.6, 0.1)):
-        trial = next_trial(number)
+        trial = next(trials)
         verdicts = [trial.is_hopeless(check, check / 5, score) for check in range(1, 6)]
         trial.end("complete", score)
         assert verdicts == ([False] * 5 if number < 2 else [False, True, True, True, False])
+
+
+def test_a_new_tuner_takes_up_the_interrupted_trial_and_proposes_what_one_tuner_would(ask):
+    found = []
+    for _ in range(6):
+        interrupted = next(ask(name="again"))
+        found += proposals(ask(name="again"), 1)
+        assert found[-1] == interrupted.values
+    assert found == proposals(ask(), 6)
+
+
+def test_a_check_that_comes_again_is_not_judged_by_a_later_one(ask):
+    for trial in itertools.islice(ask(name="replay"), 2):
+        for check in range(1, 6):
+            trial.is_hopeless(check, check / 5, check / 10)
+        trial.end("complete", 0.5)
+    scores = dict(enumerate((0.2, 0.3, 0.4, 0.45, 0.46), start=1))
+    for _ in range(2):
+        trial = next(ask(name="replay"))
+        assert not any(trial.is_hopeless(at, at / 5, score) for at, score in scores.items())

@@ -6,77 +6,55 @@ would let TensorFlow write to the terminal.
 
 import os
 import pickle
+import platform
 import queue
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
-from ..errors import InputError, SegbenchError
-from ..models import MODELS
-from ..models.interface import Check, DivergedError
-from .tasks import Task
-
-Outcome = TypeVar("Outcome")
-
-_THREAD_VARIABLES = (
-    "TF_NUM_INTRAOP_THREADS",
-    "OMP_NUM_THREADS",
-    "OPENCV_FOR_THREADS_NUM",
-    "NUMBA_NUM_THREADS",
-)
+from ...errors import InputError
+from ...models import MODELS
+from ...models.interface import Check, DivergedError
+from ...tracking.method import machine
+from ..tasks import Task
+from .shares import Share
+from .worker import PrunedError, Reply, TaskError, Worker
 
 
-class PrunedError(Exception):
-    """The coordinator ended a training at a check."""
-
-
-class TaskError(SegbenchError):
-    """A task raised an error that nobody expected, or its process died."""
-
-
-class Worker:
+class Process(Worker):
     """Starts at once, to import its models while the caller does other work, and after a crash."""
 
-    def __init__(self, models: Iterable[str], threads: int, log: Path) -> None:
-        self.threads = threads
-        self._models, self._log, self._stopped = list(models), log, False
+    def __init__(self, models: Iterable[str], share: Share, log: Path) -> None:
+        self.machine, self.hardware = platform.node(), machine()
+        self._models, self._share, self._log, self._stopped = list(models), share, log, False
         self._process = self._start()
 
-    def run(self, task: Task[Outcome], keep_going: Callable[[Check], bool]) -> Outcome:
+    def begin(self, task: Task[Any]) -> Reply:
         if self._process.poll() is not None and not self._stopped:
             self._process = self._start()
-        assert self._process.stdin and self._process.stdout
-        message: object = task
-        while True:
-            try:
-                _send(message, self._process.stdin)
-                kind, content = pickle.load(self._process.stdout)
-            except (EOFError, OSError, pickle.UnpicklingError):
-                raise self._death() from None
-            if kind == "error":
-                raise content
-            if kind == "done":
-                outcome: Outcome = content
-                return outcome
-            try:
-                message = keep_going(content)
-            except BaseException:
-                self._kill()  # It would wait for its answer for ever.
-                raise
+        return self._exchange(task)
+
+    def answer(self, keep_going: bool) -> Reply:
+        return self._exchange(keep_going)
 
     def stop(self) -> None:
-        """A task under way ends with KeyboardInterrupt, in the thread that waits for it."""
         self._stopped = True
-        self._kill()
-
-    def _kill(self) -> None:
         self._process.kill()
         self._process.wait()
+
+    def _exchange(self, message: object) -> Reply:
+        assert self._process.stdin and self._process.stdout
+        try:
+            _send(message, self._process.stdin)
+            return pickle.load(self._process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            return "error", self._death()
 
     def _death(self) -> BaseException:
         code = self._process.wait()
@@ -89,22 +67,23 @@ class Worker:
         package = sys.modules[__name__.partition(".")[0]]
         home = str(Path(package.__path__[0]).parent)
         program = f"import sys; sys.path.insert(0, {home!r}); from {__name__} import serve; serve()"
-        environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(self.threads))
-        # NumPy's idle threads would spin on the cores that TensorFlow needs.
-        environment |= {"KERAS_BACKEND": "tensorflow", "OPENBLAS_NUM_THREADS": "1"}
         self._log.parent.mkdir(parents=True, exist_ok=True)
         with self._log.open("ab") as log:
-            return subprocess.Popen(
+            process = subprocess.Popen(
                 [sys.executable, "-P", "-c", program, *self._models],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
-                env=environment,
+                env=os.environ | self._share.environment,
             )
+        if self._share.processors:
+            os.sched_setaffinity(process.pid, self._share.processors)
+        return process
 
 
 def serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's to handle.
+    for number in (signal.SIGINT, signal.SIGTERM):  # These are the coordinator's to handle.
+        signal.signal(number, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints goes to the log.
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -124,6 +103,9 @@ def serve() -> None:
             reply = "error", type(error)(*error.args)
         except InputError as error:
             reply = "error", InputError(str(error))
+        except (OSError, sqlite3.OperationalError) as error:
+            # A full disk is no fault of the task's, and would fail all that follow it.
+            reply = "error", OSError(str(error))
         except Exception as error:
             traceback.print_exc()
             reply = "error", TaskError(f"{type(error).__name__}: {str(error).strip()[-500:]}")
