@@ -74,16 +74,18 @@ def test_the_page_works_offline_and_its_names_stay_text(done, width):
         page.on("console", lambda each: complaints.append(each.text))
         page.on("request", lambda each: requests.append(each.url))
         page.goto((done.out / "report.html").as_uri())
-        assert complaints == []
         assert [url for url in requests if not url.startswith("data:")] == [page.url]
         assert page.evaluate("document.documentElement.scrollWidth") == width
         assert page.evaluate("[...document.images].every(each => each.naturalWidth > 0)")
-        assert page.locator("b, i, u, script").count() == 0
+        assert page.locator("b, i, u").count() == 0
         assert page.locator("h1").inner_text() == NAME
         assert page.locator("p").first.inner_text().startswith("Use rgb")
         assert set(CLASSES) <= set(page.locator("th").all_inner_texts())
         assert any("<u>" in title for title in page.locator("h4").all_inner_texts())
         assert len(page.locator("section").all()) == 10
+        page.get_by_role("link", name="Method").click()
+        assert page.evaluate("scrollY") > 2000
+        assert complaints == []
 
 
 def test_names_stay_text_in_tables(done):

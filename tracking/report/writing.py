@@ -1,6 +1,7 @@
 """A report's files: one page that needs nothing else, and a folder of tables and figures."""
 
 import base64
+import hashlib
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +22,11 @@ FOLDER = "report"
 
 _BLUE, _ORANGE = "0, 114, 178", "230, 159, 0"
 _DEEPEST = 0.6  # Black text stays readable on it.
+# MLflow shows the page in a sandbox, where a link cannot jump to a section by itself.
+_SCRIPT = """for (const link of document.links) link.onclick = () => {
+  document.getElementById(link.hash.slice(1)).scrollIntoView();
+  return false;
+};"""
 
 
 def write_report(findings: Findings, archive: Archive, out: Path) -> None:
@@ -90,6 +96,8 @@ def _page(document: Document, folder: Path) -> str:
         embedded=_embedded,
         svg=lambda name: _embedded((folder / f"{name}.svg").read_bytes()),
         shade=_shade,
+        script=_SCRIPT,
+        script_hash=base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode(),
     )
 
 
