@@ -3,6 +3,7 @@
 Every call names its run, because MLflow's "active run" is confused by the one `mlflow run` opens.
 """
 
+import glob
 import os
 import re
 import time
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
 from typing import Literal, Self
+from uuid import uuid4
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
@@ -19,7 +21,6 @@ from mlflow.entities import Run as Record
 from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_MAX_RETRIES
 
 from ..errors import InputError
-from ..preprocessing.cache import atomic
 from .store import Store, runs_page, without_secrets
 
 FORMAT_VERSION = 1
@@ -138,9 +139,7 @@ def connect(store: Store) -> MlflowClient:
     try:
         with store.creating(), _impatient():
             if store.database and not store.database.exists():
-                # Made under another name, since a kill halfway would leave one that never opens.
-                with atomic(store.database) as partial:
-                    MlflowClient(f"sqlite:///{partial.as_posix()}").search_experiments()
+                _create_whole(store.database)
             client = MlflowClient(store.uri)
             client.search_experiments(max_results=1)
     except Exception as error:  # Each kind of store has its own errors, which may quote a password.
@@ -149,6 +148,15 @@ def connect(store: Store) -> MlflowClient:
             "Check MLFLOW_TRACKING_URI, or unset it to use ./mlflow.db."
         ) from error
     return client
+
+
+def _create_whole(database: Path) -> None:
+    """Under another name first, since a kill halfway would leave a store that never opens."""
+    for leftover in database.parent.glob(f".{glob.escape(database.name)}.*.partial*"):
+        leftover.unlink()
+    partial = database.with_name(f".{database.name}.{uuid4().hex}.partial")
+    MlflowClient(f"sqlite:///{partial.as_posix()}").search_experiments()
+    partial.replace(database)
 
 
 @contextmanager

@@ -37,10 +37,13 @@ def options_of(groups: Iterable[type[BaseModel]]) -> Iterator[inspect.Parameter]
             yield text_option(name, _help(field), "VALUE", group.__doc__)
 
 
+def meaning(field: FieldInfo) -> str:
+    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    return (field.description or "") + (f" One of {', '.join(choices)}." if choices else "")
+
+
 def _help(field: FieldInfo) -> str:
-    text = field.description or ""
-    if get_origin(field.annotation) is Literal:
-        text += f" One of {', '.join(get_args(field.annotation))}."
+    text = meaning(field)
     return text if field.default in (None, ()) else f"{text} Default: {str(field.default).lower()}."
 
 

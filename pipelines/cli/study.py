@@ -22,7 +22,8 @@ def run(**settings: Any) -> None:
     try:
         run(**settings)
     except KeyboardInterrupt:
-        print("Stopped. The same command will continue from here.", file=sys.stderr)
+        unless = " if you leave out `fresh`" if settings["fresh"] else ""
+        print(f"Stopped. The same command will continue from here{unless}.", file=sys.stderr)
         raise
 
 

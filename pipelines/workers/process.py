@@ -4,6 +4,7 @@ It is a plain subprocess, because `multiprocessing` would run the user's own scr
 would let TensorFlow write to the terminal.
 """
 
+import errno
 import os
 import pickle
 import platform
@@ -103,13 +104,18 @@ def serve() -> None:
             reply = "error", type(error)(*error.args)
         except InputError as error:
             reply = "error", InputError(str(error))
-        except (OSError, sqlite3.OperationalError) as error:
-            # A full disk is no fault of the task's, and would fail all that follow it.
-            reply = "error", OSError(str(error))
         except Exception as error:
-            traceback.print_exc()
-            reply = "error", TaskError(f"{type(error).__name__}: {str(error).strip()[-500:]}")
+            reply = "error", _portable(error)
         _send(reply, replies)
+
+
+def _portable(error: Exception) -> Exception:
+    """An error that the coordinator can unpickle, and that tells it whether to go on."""
+    is_about_files = isinstance(error, OSError | sqlite3.OperationalError)
+    if is_about_files and getattr(error, "errno", None) != errno.ENOMEM:
+        return OSError(str(error))  # A full disk would fail every task that follows.
+    traceback.print_exception(error)
+    return TaskError(f"{type(error).__name__}: {str(error).strip()[-500:]}")
 
 
 def _listen(inbox: queue.SimpleQueue[Any]) -> None:
