@@ -63,7 +63,8 @@ def find_model(client: MlflowClient, model_uri: str) -> LoggedModel:
         if "@" in name:
             registered = client.get_model_version_by_alias(*name.rsplit("@", 1))
         elif rest == "latest":
-            registered = max(client.get_latest_versions(name), key=lambda each: int(each.version))
+            versions = client.get_registered_model(name).latest_versions
+            registered = client.get_model_version(name, str(max(int(v.version) for v in versions)))
         elif rest:
             registered = client.get_model_version(name, rest)
         else:

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+SHAPES_KEPT = 6
+"""Enough for three scales of a landscape and of a portrait image."""
+
 
 class Scorer(Protocol):
     def predict_scores(self, channels: np.ndarray) -> np.ndarray:

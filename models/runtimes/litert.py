@@ -7,9 +7,7 @@ from pathlib import Path
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from .interface import Calibration, Convertible, Threads
-
-_SHAPES_KEPT = 4
+from .interface import SHAPES_KEPT, Calibration, Convertible, Threads
 
 
 class Runner:
@@ -21,7 +19,7 @@ class Runner:
 
     def predict_scores(self, channels: np.ndarray) -> np.ndarray:
         if not hasattr(self._own, "interpreter"):
-            self._own.interpreter = lru_cache(_SHAPES_KEPT)(self._prepare)
+            self._own.interpreter = lru_cache(SHAPES_KEPT)(self._prepare)
         interpreter = self._own.interpreter(channels.shape)
         interpreter.set_tensor(interpreter.get_input_details()[0]["index"], channels[None])
         interpreter.invoke()

@@ -10,9 +10,7 @@ from pathlib import Path
 import numpy as np
 import openvino
 
-from .interface import Calibration, Convertible, Threads
-
-_SHAPES_KEPT = 8
+from .interface import SHAPES_KEPT, Calibration, Convertible, Threads
 
 
 class Runner:
@@ -22,7 +20,7 @@ class Runner:
         self._core, self._threads, self._lock = openvino.Core(), threads, threading.Lock()
         self._core.set_property({"ENABLE_MMAP": False})  # The file may be a scratch copy.
         self._model = self._core.read_model(path)
-        self._compiled = lru_cache(_SHAPES_KEPT)(self._compile)
+        self._compiled = lru_cache(SHAPES_KEPT)(self._compile)
 
     def predict_scores(self, channels: np.ndarray) -> np.ndarray:
         batch = np.ascontiguousarray(channels[None])
@@ -43,10 +41,20 @@ class Runner:
 
     @staticmethod
     def write(network: Convertible, path: Path, calibration: Calibration, int8: bool) -> None:
-        model = openvino.Core().read_model(io.BytesIO(network.to_onnx()))
-        model.reshape(list(next(iter(calibration)).shape))
+        graph = _graph_of_shape(network, next(iter(calibration)).shape)
+        model = openvino.Core().read_model(io.BytesIO(graph))
         model = _quantized(model, calibration) if int8 else model
         openvino.save_model(model, path, compress_to_fp16=False)
+
+
+def _graph_of_shape(network: Convertible, shape: tuple[int, ...]) -> bytes:
+    """OpenVINO cannot read every graph of an open size, but can reshape one once it is read."""
+    from .onnx import graph_of
+
+    model = graph_of(network)
+    for axis, length in zip(model.graph.input[0].type.tensor_type.shape.dim, shape, strict=True):
+        axis.dim_value = length
+    return model.SerializeToString()
 
 
 def _quantized(model: openvino.Model, calibration: Calibration) -> openvino.Model:
