@@ -8,7 +8,7 @@ import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from ..runtimes.interface import Calibration
-from .layers import Tensor
+from .layers import Conv, Depthwise, Tensor
 
 _ONNX_OPSET = 17
 
@@ -33,10 +33,30 @@ def to_litert(model: keras.Model, calibration: Calibration | None) -> bytes:
 
 
 def _traced(model: keras.Model) -> Any:
+    portable = keras.models.clone_model(model, None, lambda layer: layer, _call_portably)
     signature = [tf.TensorSpec((1, *model.input_shape[1:]), name="channels")]
 
     @tf.function(input_signature=signature, autograph=False)
     def segment(channels: Tensor) -> dict[str, Tensor]:
-        return {"scores": model(channels, training=False)}
+        return {"scores": portable(channels, training=False)}
 
     return segment
+
+
+def _call_portably(layer: Any, *inputs: Tensor, **options: Any) -> Tensor:
+    """TensorFlow dilates by reshuffling the image. Where its size is open, the converters keep all
+    of that, though every format has a dilated convolution of its own."""
+    if not isinstance(layer, Conv | Depthwise) or layer.dilation_rate == (1, 1) or layer.use_bias:
+        return layer(*inputs, **options)
+    operation = tf.raw_ops.Conv2D if isinstance(layer, Conv) else tf.raw_ops.DepthwiseConv2dNative
+
+    def convolve(features: Tensor) -> Tensor:
+        return operation(
+            input=features,
+            filter=layer.kernel.value,
+            strides=(1, *layer.strides, 1),
+            padding=layer.padding.upper(),
+            dilations=(1, *layer.dilation_rate, 1),
+        )
+
+    return keras.layers.Lambda(convolve, layer.compute_output_shape)(*inputs)

@@ -59,7 +59,10 @@ def _graph_of_shape(network: Convertible, shape: tuple[int, ...]) -> bytes:
 
 def _quantized(model: openvino.Model, calibration: Calibration) -> openvino.Model:
     import nncf
+    from openvino._offline_transformations import apply_moc_transformations
 
+    # As OpenVINO's own converter does. NNCF would take the 3 of an unfused hard swish for a bias.
+    apply_moc_transformations(model, cf=False)
     nncf.set_log_level(logging.ERROR)
     with contextlib.redirect_stdout(io.StringIO()):  # Its progress bars have no switch.
         return nncf.quantize(model, nncf.Dataset(calibration), subset_size=len(calibration))
