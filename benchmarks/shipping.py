@@ -104,10 +104,14 @@ def large_image(camvid: Path, scratch: Path) -> None:
     cost = segbench("predict", INT8, scratch / "mosaic.png", "--out", scratch / "large")
     print(f"{Size(SIDE, SIDE)}: {cost.seconds:.1f} s, {cost.megabytes:.0f} MB")
     mask, manifest = cv2.imread(scratch / "large/mosaic.png", -1), Manifest.read(INT8)
-    for lines, *sides in zip((mask.T, mask), manifest.typical_size, manifest.intake.size, strict=True):
+    for lines, *sides in zip(
+        (mask.T, mask), manifest.typical_size, manifest.intake.size, strict=True
+    ):
         changes = (lines[1:] != lines[:-1]).mean(axis=1)
         axis = Axis(SIDE, *sides)
-        edges = {edge for at in axis.starts for edge in (axis.source(at).start, axis.source(at).stop)}
+        edges = {
+            edge for at in axis.starts for edge in (axis.source(at).start, axis.source(at).stop)
+        }
         on_edges = changes[[edge - 1 for edge in edges - {0, SIDE}]].mean()
         print(f"Class changes across tiles' edges: {on_edges:.2%}; anywhere: {changes.mean():.2%}")
 

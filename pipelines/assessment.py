@@ -59,6 +59,7 @@ def package(model: Model, variant: Variant, dataset: Dataset, recipe: Recipe) ->
         longest_sides=(max(map(min, sizes)), max(map(max, sizes))),
         digests={
             "images": images_digest(examples),
+            "val": images_digest(dataset.splits["val"]),
             "test": images_digest(dataset.splits.get("test", [])),
         },
     )

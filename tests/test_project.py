@@ -31,6 +31,7 @@ def test_mlproject_has_every_command_that_ends_and_sets_nothing():
     entries["run"] = entries.pop("main")
     assert commands.keys() - entries.keys() == {"ui"}
     for name, entry in entries.items():
+        entry.setdefault("parameters", {})
         required = [key for key, each in entry["parameters"].items() if each == "string"]
         optional = [key for key in entry["parameters"] if key not in required]
         words = [f"{{{key}}}" for key in required] + [f"--{key} {{{key}}}" for key in optional]

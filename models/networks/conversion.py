@@ -49,13 +49,15 @@ def _call_portably(layer: Any, *inputs: Tensor, **options: Any) -> Tensor:
     if not isinstance(layer, Conv | Depthwise) or layer.dilation_rate == (1, 1) or layer.use_bias:
         return layer(*inputs, **options)
     operation = tf.raw_ops.Conv2D if isinstance(layer, Conv) else tf.raw_ops.DepthwiseConv2dNative
+    # ONNX Runtime refuses to work out the padding of a dilated kernel.
+    margin = layer.kernel_size[0] // 2 * layer.dilation_rate[0] if layer.padding == "same" else 0
 
     def convolve(features: Tensor) -> Tensor:
         return operation(
-            input=features,
+            input=tf.pad(features, [(0, 0), (margin, margin), (margin, margin), (0, 0)]),
             filter=layer.kernel.value,
             strides=(1, *layer.strides, 1),
-            padding=layer.padding.upper(),
+            padding="VALID",
             dilations=(1, *layer.dilation_rate, 1),
         )
 

@@ -43,7 +43,9 @@ FORMATS = {
     each.name: each
     for each in (
         Format("onnx", ("model.onnx",), "onnxruntime", ("tf2onnx",)),
-        Format("openvino", ("model.xml", "model.bin"), "openvino", ("nncf", "onnxruntime", "tf2onnx")),
+        Format(
+            "openvino", ("model.xml", "model.bin"), "openvino", ("nncf", "onnxruntime", "tf2onnx")
+        ),
         Format("litert", ("model.tflite",), "ai_edge_litert"),
     )
 }

@@ -40,7 +40,7 @@ class Manifest(BaseModel, frozen=True):
     longest_sides: tuple[int, int]
     """The longest short side and the longest long side among the data's images."""
     digests: dict[str, str] = {}
-    """Of the data's images and of its test split, by which to know them again."""
+    """Of the data's images and of its val and test, by which to know them again."""
     deployment: DeploymentOptions = DeploymentOptions()
     exported_from: str | None = None
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext as cache_in_use
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from ...errors import InputError
 from ...preprocessing.cache import atomic
 from ...preprocessing.labels.classes import IGNORED
 from ...preprocessing.options import DataOptions
+from ...preprocessing.upkeep import cache_in_use
 from ..assessment import images_digest
 from ..terminal import Terminal
 from .arguments import Arguments, make_folder
@@ -74,13 +74,14 @@ def _of_a_model(model: Path | str, arguments: Arguments, terminal: Terminal) -> 
         options, manifest = stored.data_options(given), stored.manifest
         everything = read_all(options, terminal)
         is_own = images_digest(everything.examples) == manifest.digests.get("images")
-        data = choose_split(everything, options, wanted, is_own or stored.is_trained_on(given))
-        is_other_test = images_digest(data.examples) != manifest.digests.get("test")
-        if is_own and data.split == "test" and is_other_test:
+        was_split = is_own or stored.is_trained_on(given)
+        data = choose_split(everything, options, wanted, was_split, stored.fold_of(given))
+        found = images_digest(data.examples)
+        if is_own and manifest.digests.get(data.split, found) != found:
             raise InputError(
-                "These are the model's own images, split in another way, so this test split may "
-                "hold some that it learned from. Pass the study's --data-seed and --group, and run "
-                "this where you ran the study."
+                f"These are the model's own images, split in another way, so this {data.split} "
+                "split may hold some that it learned from. Name the logged model with no data "
+                "settings, or pass the study's --data-seed and --group where you ran the study."
             )
         matched = match_classes(data, manifest.classes)
         predictor = stored.load(arguments.among(POSTPROCESS_SETTINGS), images_at_once())

@@ -5,7 +5,6 @@ import os
 import shutil
 import tempfile
 from collections.abc import Mapping
-from contextlib import nullcontext as cache_in_use
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ import numpy as np
 from ...errors import InputError, SegbenchError
 from ...models.metrics import Scores
 from ...preprocessing.text_files import read_json
+from ...preprocessing.upkeep import cache_in_use
 from ..conversion import convert
 from ..deployment import DeploymentOptions, is_network
 from ..inference.manifest import MANIFEST
@@ -46,7 +46,8 @@ def export(model: Path | str, out: Path | str | None = None, **settings: Any) ->
     _replaceable_files(folder)
     with locate(model) as stored, cache_in_use():
         deployment = _deployment(stored, options, arguments.among(POSTPROCESS_SETTINGS), terminal)
-        dataset = read_splits(stored.data_options(arguments.among(DATA_SETTINGS)))
+        given = arguments.among(DATA_SETTINGS)
+        dataset = read_splits(stored.data_options(given), stored.fold_of(given))
         val = Labelled("val", dataset.splits["val"], dataset.legend)
         matched = match_classes(val, stored.manifest.classes)
         make_folder(folder.absolute().parent)

@@ -1,7 +1,7 @@
 """The labelled images that something is scored on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,9 +15,11 @@ from ...preprocessing.labels.legend import decide_legend
 from ...preprocessing.loading import load_dataset
 from ...preprocessing.options import DataOptions
 from ...preprocessing.problems import Problems
+from ...preprocessing.splits import cross_validate
 from ...preprocessing.survey import Example, survey
 from ...tracking.store import Store
 from ..terminal import Terminal
+from .stored import Fold
 
 
 @dataclass(frozen=True)
@@ -58,14 +60,18 @@ def read_all(options: DataOptions, terminal: Terminal) -> Labelled:
 
 
 def choose_split(
-    everything: Labelled, options: DataOptions, wanted: str | None, was_split: bool
+    everything: Labelled,
+    options: DataOptions,
+    wanted: str | None,
+    was_split: bool,
+    fold: Fold | None = None,
 ) -> Labelled:
     """`was_split`: a study drew splits of this data, so all of it would include its train."""
     given = everything.given_splits
     if wanted == "all" or not (wanted or was_split or given & {"val", "test"}):
         return everything
     if "train" in given or not given & {"val", "test"}:
-        splits = read_splits(options).splits
+        splits = read_splits(options, fold).splits
     else:
         splits = {
             name: [each for each in everything.examples if each.sample.split == name]
@@ -78,11 +84,14 @@ def choose_split(
     return Labelled(name, splits[name], everything.legend)
 
 
-def read_splits(options: DataOptions) -> Dataset:
+def read_splits(options: DataOptions, fold: Fold | None) -> Dataset:
     dataset, problems = load_dataset(options, Store.current(options.data).state)
     _refuse_errors(problems)
     assert dataset
-    return dataset
+    if not fold:
+        return dataset
+    folds = cross_validate(dataset.splits, dataset.legend, fold.of, options.data_seed)
+    return replace(dataset, splits=folds[fold.number])
 
 
 def _refuse_errors(problems: Problems) -> None:

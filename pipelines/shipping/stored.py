@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...errors import InputError
 from ...preprocessing.options import DataOptions
@@ -26,6 +26,13 @@ from .options import DATA_SETTINGS, POSTPROCESS_SETTINGS
 _MLFLOW_MODEL = "MLmodel"
 
 
+class Fold(NamedTuple):
+    """The part of a cross-validation that a model was validated on."""
+
+    number: int
+    of: int
+
+
 @dataclass(frozen=True)
 class Stored:
     """A predictor's files. They are only ever read as data, whoever made them."""
@@ -34,6 +41,7 @@ class Stored:
     uri: str | None = None
     trained_on: Mapping[str, Any] = field(default_factory=dict)
     """The data settings of the run that made it, where that is known."""
+    fold: Fold | None = None
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -60,9 +68,13 @@ class Stored:
     def is_trained_on(self, given: Mapping[str, Any]) -> bool:
         """Whether these data settings name the data of its run, or no data at all."""
         if "data" in given:
-            return str(Path(given["data"]).expanduser().resolve()) == self.trained_on.get("data")
+            own, named = self.trained_on.get("data"), Path(given["data"]).expanduser()
+            return own is not None and Path(own).resolve() == named.resolve()
         known = self.trained_on.get("dataset")
         return known is not None and given.get("dataset", known) == known
+
+    def fold_of(self, given: Mapping[str, Any]) -> Fold | None:
+        return self.fold if self.is_trained_on(given) else None
 
     def data_options(self, given: Mapping[str, Any]) -> DataOptions:
         """Its own data is read and split as it was in training."""
@@ -117,16 +129,14 @@ def _fetch(uri: str, scratch: Path) -> Stored:
     client = connect(store)
     logged = find_model(client, uri)
     folder = fetch_predictor(client, logged.model_uri, scratch)
-    params = client.get_run(logged.source_run_id).data.params if logged.source_run_id else {}
-    settings = {name: params[name] for name in DATA_SETTINGS if params.get(name)}
-    # A study's relative paths start where it was run, which is where its store is by default.
-    home = store.database.parent if store.database else Path()
-    for name in settings.keys() & {"data", "classes"}:
-        typed = Path(settings[name]).expanduser()
-        path = (home / typed if (home / typed).exists() else typed).resolve()
-        if name == "data" or path.is_file():
-            settings[name] = str(path)
-    return Stored(folder, logged.model_uri, settings)
+    if not logged.source_run_id:
+        return Stored(folder, logged.model_uri)
+    run, fold = client.get_run(logged.source_run_id).data, None
+    if "fold" in run.params:
+        combination = client.get_run(run.tags["mlflow.parentRunId"]).data
+        fold = Fold(int(run.params["fold"]), int(combination.params["folds"]))
+    settings = {name: run.params[name] for name in DATA_SETTINGS if run.params.get(name)}
+    return Stored(folder, logged.model_uri, settings, fold)
 
 
 @contextmanager

@@ -25,6 +25,7 @@ from ...tracking.method import machine
 from ..latency import medians, time_stages
 from ..predictor import Predictor
 from ..terminal import Terminal
+from ..workers.shares import Share
 from .arguments import Arguments, make_folder
 from .jobs import find_inputs
 from .options import TimeOptions
@@ -34,7 +35,6 @@ FORMAT_VERSION = 1
 
 _MOST_IMAGES = 8
 _LEAST_PASSES = 20
-_THREAD_VARIABLES = "OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "OPENCV_FOR_THREADS_NUM"
 
 
 def time(*models: Path | str, **settings: Any) -> dict[str, Any]:
@@ -84,7 +84,6 @@ def _measure(
     """In a process of its own, so that the threads and the memory are this model's alone."""
     manifest, home = stored.manifest, str(Path(package_path[0]).parent)
     program = f"import sys; sys.path.insert(0, {home!r}); from {__name__} import serve; serve()"
-    environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads))
     with tempfile.TemporaryDirectory() as scratch:
         answer, made_up = Path(scratch, "answer.json"), Path(scratch, "image")
         if not images:
@@ -92,7 +91,7 @@ def _measure(
         words = map(str, [answer, stored.folder, seconds, *(images or [made_up])])
         done = subprocess.run(
             [sys.executable, "-P", "-c", program, *words],
-            env=environment | {"OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | Share(threads).environment,
             capture_output=True,
             encoding="utf-8",
             errors="replace",

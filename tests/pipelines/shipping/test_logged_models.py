@@ -18,7 +18,7 @@ import numpy as np
 import psutil
 import pytest
 import requests
-from commands import CHECKOUT, call, client_of, environment, runs_of
+from commands import CHECKOUT, FOREST, call, client_of, environment, runs_of
 from PIL import Image
 from scenes import png_of_size, save, write_folder
 from segbench.models.runtimes import FORMATS
@@ -142,10 +142,13 @@ def test_a_saved_predictor_is_assessed_again_under_other_settings(study, uri, lo
     assert LatencyTask(Path("one"), dataset).run(None)["postprocess_ms"] > 0
 
 
-def test_a_forest_exports_as_its_arrays_and_replaces_only_an_export(root):
+def test_a_folds_forest_keeps_its_val_and_exports_as_its_arrays(root):
     write_folder(root, count=4)
-    tiny = {"trees": 2, "tree_samples": 2000, "trials": 0, "runtime": "onnx"}
-    (uri,) = segbench.run(data=root, model="forest", variant="rgb_textons", **tiny)["model_uri"]
+    tiny = FOREST | {"variant": "rgb_textons", "trials": 0, "runtime": "onnx", "folds": 2}
+    segbench.run(data=root, workers=1, **tiny)
+    final = runs_of(".", "final")[1].data
+    uri = final.tags["segbench.model_uri"]
+    assert segbench.evaluate(uri)["miou"] == final.metrics["val_miou"]
     with pytest.raises(segbench.InputError, match="is not an export"):
         segbench.export(uri, root)
     segbench.export(uri, "out")
