@@ -109,7 +109,7 @@ class TrainingOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=T
 class ForestOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=True):
     """Forest"""
 
-    trees: int = Field(64, ge=1, le=1000, description="Trees in each stage, if `minutes` allows.")
+    trees: int = Field(48, ge=1, le=1000, description="Trees in each stage, if `minutes` allows.")
     stages: int = Field(
         2, ge=1, le=4, description="Forests in a row. Each also sees the last one's class maps."
     )
@@ -146,7 +146,7 @@ class ForestOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_build=Tru
         0.7, ge=0, le=4, description="Weight of a guess at which classes the whole image holds."
     )
     edge_smoothing: float = Field(
-        1.5, ge=0, le=100, description="How far votes spread within regions. 0 turns it off."
+        1.0, ge=0, le=100, description="How far votes spread within regions. 0 turns it off."
     )
     forest_mb: int = Field(
         2600, ge=1, description="Memory for a forest's images. It learns from as many as fit."

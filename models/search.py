@@ -46,9 +46,11 @@ NETWORK_SPACE: Space = {
 }
 
 FOREST_SPACE: Space = {
+    "tree_samples": Range(low=4000, high=32_000, log=True, whole=True),
+    "leaf_samples": Range(low=1, high=12, log=True, whole=True),
     "class_balance": Range(low=0.0, high=1.0),
-    "reach": Range(low=0.05, high=0.8, log=True),
-    "leaf_samples": Range(low=1, high=16, log=True, whole=True),
-    "tree_depth": Range(low=10, high=28, whole=True),
+    "reach": Range(low=0.04, high=0.6, log=True),
     "experts": ("mixture", "product"),
+    "discriminant": Range(low=0.0, high=0.6),
+    "edge_smoothing": Range(low=0.2, high=4.0, log=True),
 }

@@ -13,7 +13,7 @@ from ..options import ForestOptions
 from .integrals import Integrals, centres
 
 # Brings logarithms to about the range of the other planes.
-LOG_SCALE = 0.1
+_LOG_SCALE = 0.1
 _GUIDE_CHANNELS = 4
 
 
@@ -80,7 +80,7 @@ class Layout:
         a test like any other, which costs eight look-ups however many textons there are.
         """
         if width(self.spans.likelihoods):
-            weights = (LOG_SCALE * np.log(histograms.T)).astype(np.float32)
+            weights = (_LOG_SCALE * np.log(histograms.T)).astype(np.float32)
             integrals.write(self.spans.likelihoods, integrals.read(self.words) @ weights)
 
     @cached_property

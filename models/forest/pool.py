@@ -23,9 +23,9 @@ def draw_pool(layout: Layout, stage: int, reach: float, rng: np.random.Generator
     tests = np.empty((count, 2, TEST_FIELDS // 2), np.int32)
     tests[..., 0] = rng.integers(starts[source], stops[source], (2, count)).T
     tests[..., 1:] = _windows(2 * count, reach, rng).reshape(count, 2, 4)
-    is_divergence = source == len(layout.families) + 2
+    is_divergence = source == sources.index(spans.likelihoods)
     has_two_planes = tests[:, 0, 0] != tests[:, 1, 0]
-    in_one_window = has_two_planes & (is_divergence | (rng.random(count) < _SHARE_IN_ONE_WINDOW))
+    in_one_window = is_divergence | has_two_planes & (rng.random(count) < _SHARE_IN_ONE_WINDOW)
     tests[in_one_window, 1, 1:] = tests[in_one_window, 0, 1:]
     tests[~is_divergence & (rng.random(count) >= _SHARE_OF_DIFFERENCES), 1, 0] = NO_PLANE
     return tests.reshape(count, TEST_FIELDS)

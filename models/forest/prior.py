@@ -10,8 +10,10 @@ from .integrals import COARSE, Integrals, root_means
 from .planes import Layout, width
 
 _MOST_IMAGES = 1000
-_RIDGES = (0.03, 0.1, 0.3, 1, 3, 10, 1e4)
+_RIDGES = (1e4, 10, 3, 1, 0.3, 0.1, 0.03)
 _DOUBT = 0.05
+_CHANCE_GAIN = 4
+"""The error, in images' worth, that a ridge may save by luck alone."""
 
 
 class Prior(NamedTuple):
@@ -24,7 +26,8 @@ class Prior(NamedTuple):
 
     @classmethod
     def fit(cls, images: Sequence[Held], layout: Layout) -> Self:
-        images = list({each.number: each for each in images[:_MOST_IMAGES]}.values())
+        # A mirrored copy would give away the image that is left out to choose the ridge.
+        images = images[: min(_MOST_IMAGES, len({each.number for each in images}))]
         summaries = np.array([_summary(each.integrals, layout) for each in images])
         scales = 1 / (summaries.std(axis=0) + 1e-3)
         for span in (*(each.span for each in layout.families), layout.spans.spreads):
@@ -62,11 +65,17 @@ def _kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _ridge(kernel: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """The weights that best predict an image left out. If summaries tell nothing, they vanish."""
+    """The most cautious weights that predict an image left out about as well as any.
+
+    So if summaries tell nothing, the weights vanish.
+    """
     values, vectors = np.linalg.eigh(kernel)
     fits = []
     for ridge in _RIDGES:
         inverse = vectors / (values + ridge) @ vectors.T
         weights = inverse @ targets
         fits.append((np.square(weights / inverse.diagonal()[:, None]).sum(), weights))
-    return min(fits, key=lambda fit: fit[0])[1]
+    least = min(error for error, _ in fits)
+    return next(
+        weights for error, weights in fits if error <= least * (1 + _CHANCE_GAIN / len(kernel))
+    )

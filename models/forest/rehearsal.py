@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from itertools import cycle, islice
-from typing import TypeVar
 
 from .bank import FOLDS
 from .cascade import Cascade
 from .experts import Tally
-from .lessons import on_threads, threads
+from .threads import Item, Result, on_threads, threads
 from .trainer import CHECKS, Trainer
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _SECONDS_FOR_IMAGES = 1.0
 _TIMED_IMAGES = 8
@@ -28,7 +24,7 @@ def rehearse(trainer: Trainer) -> tuple[Cascade, float]:
 
     images = list(trainer.until(_SECONDS_FOR_IMAGES, lessons.train()))
     train, val = lessons.train_count, lessons.val_count
-    loading = trainer.seconds / len(images) * (train + val * threads())
+    loading = trainer.seconds / len(images) * (train + val)
     # Trees are slower to grow on more memory, so the few images fill all that the many would.
     copies = (each._replace(number=at) for at, each in enumerate(islice(cycle(images), train)))
     _, starting = timed(trainer.start, [copies])

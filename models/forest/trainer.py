@@ -1,13 +1,13 @@
 """Growing a forest: within its minutes, on threads, and from a checkpoint."""
 
 import math
-import time
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 
 import numpy as np
 
+from ..budget import ActiveClock
 from ..checkpoint import State
 from ..interface import Check, Training
 from ..metrics import Scores
@@ -17,15 +17,15 @@ from .cascade import Cascade
 from .discriminant import Discriminant
 from .experts import Expert, Tally
 from .integrals import Integrals
-from .lessons import Lessons, on_threads
+from .lessons import Lessons
 from .planes import Layout
 from .pool import draw_pool
 from .prior import Prior
+from .threads import on_threads
 from .tree import grow
 
 CHECKS = 8
-_TIME_FOR_TRAIN_IMAGES = 0.3
-_TIME_FOR_VAL_IMAGES = 0.02
+_TIME_FOR_IMAGES = 0.4
 _DISCRIMINANT_SAMPLES_PER_IMAGE = 60
 _MOST_DISCRIMINANT_SAMPLES = 30_000
 
@@ -37,9 +37,10 @@ class Trainer:
         self.training, data = training, training.data
         self.options = ForestOptions.model_validate(training.options.model_dump())
         self.layout = Layout(self.options, data.families, len(data.class_pixels))
-        self.lessons = Lessons(data, self.layout)
         self.allowed = 60 * (training.options.minutes or math.inf)
-        self._clock = time.monotonic
+        self.lessons = Lessons(data, self.layout, self.allowed)
+        self.val: list[Held] = []
+        self._clock = ActiveClock()
         self._warm_up()
         self._started, self._checks = self._clock(), 0
 
@@ -48,11 +49,12 @@ class Trainer:
         return self._clock() - self._started
 
     def train(self) -> Cascade:
+        self.val = list(self.lessons.val())
         if saved := self.training.checkpoint.load():
             self._resume(saved)
         else:
-            self.val = list(self.until(_TIME_FOR_VAL_IMAGES * self.allowed, self.lessons.val()))
-            self.start(self.until(_TIME_FOR_TRAIN_IMAGES * self.allowed, self.lessons.train()))
+            self.start(self.until(_TIME_FOR_IMAGES * self.allowed, self.lessons.train()))
+            self._first_tree_at = self.seconds
         self._fill_stage()
         while len(self.cascade.stages) < self.options.stages:
             self._pass_on(self.cascade.stages[-1])
@@ -86,7 +88,6 @@ class Trainer:
     def _warm_up(self) -> None:
         """Compile before the clock starts, so that a first trial gets what others do."""
         integrals = Integrals(self.lessons.first.integrals.sums[:, :3, :3].copy())
-        self.val = []
         self.start([Held(integrals, np.zeros(integrals.grid, np.int32))])
         self.cascade.stages[0].append(self.grow(0, 0))
         self.cascade.logits(integrals)
@@ -108,16 +109,20 @@ class Trainer:
 
     def _resume(self, saved: State) -> None:
         """Getting back to where it stopped is no part of the budget."""
-        self.val = list(islice(self.lessons.val(), saved.facts["val"]))
         cascade = Cascade.from_arrays(self.layout, saved.arrays)
-        self.start(islice(self.lessons.train(), saved.facts["train"]), cascade)
+        self.start(islice(self.lessons.train(), saved.facts["images"]), cascade)
         for experts in cascade.stages[:-1]:
             self._pass_on(experts)
         self._started, self._checks = self._clock() - saved.facts["seconds"], saved.facts["checks"]
+        self._first_tree_at = saved.facts["first_tree_at"]
 
     def _state(self) -> State:
-        images = {"train": len(self.bank.images), "val": len(self.val)}
-        facts = {"seconds": self.seconds, "checks": self._checks, **images}
+        facts = {
+            "seconds": self.seconds,
+            "first_tree_at": self._first_tree_at,
+            "checks": self._checks,
+            "images": len(self.bank.images),
+        }
         return State(facts, self.cascade.arrays())
 
     def _fill_stage(self) -> None:
@@ -129,7 +134,10 @@ class Trainer:
         for expert in on_threads(partial(self.grow, stage), range(len(experts), trees)):
             experts.append(expert)
             grown = (stage + len(experts) / trees) / stages
-            progress = min(end, max(grown, self.seconds / self.allowed))
+            spent = (self.seconds - self._first_tree_at) / max(
+                self.allowed - self._first_tree_at, 1e-9
+            )
+            progress = min(end, max(grown, spent))
             if (due := math.floor(progress * CHECKS + 1e-9)) > self._checks:
                 self._check(due, tallies, experts[counted:])
                 self._checks, counted = due, len(experts)

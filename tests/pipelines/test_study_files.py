@@ -29,6 +29,7 @@ def test_every_value_is_marked_as_sourced_or_assumed(path):
 def test_every_combination_trains_on_other_data_at_a_tiny_budget(path, root, load):
     write_folder(root, count=4)
     tiny = {"size": "32x32", "epochs": 1, "batch_size": 2, "width": 8, "weights": "random"}
+    tiny |= {"trees": 2}
     plan = make_plan(gather(path.stem, {"dataset": "folder", "data": root, **tiny}))
     assert len(plan.combinations) > 1
     for combination in plan.combinations:

@@ -109,3 +109,23 @@ def test_final_scores_meet_the_labels_at_their_own_size(root, load):
     assert truth(final=True).shape == (32, 48)
     assert truth(final=False).shape == truth(True, score_size="working").shape == (16, 24)
     np.testing.assert_array_equal(truth(True, score_crop=10), truth(False)[3:13, 7:17])
+
+
+def test_whole_images_come_once_and_then_mirrored_before_their_channels_are_derived(feed):
+    images = [(number, *load()) for number, load in feed("rgb_lbp").train_images()]
+    assert [number for number, *_ in images] == [*range(8)] * 2
+    assert len({channels.tobytes() for _, channels, _ in images}) == 16
+    for (_, channels, labels), (_, mirrored, mirrored_labels) in zip(
+        images[:8], images[8:], strict=True
+    ):
+        np.testing.assert_array_equal(mirrored_labels, labels[:, ::-1])
+        np.testing.assert_array_equal(mirrored, Variant("rgb_lbp")(channels[:, ::-1, :3].copy()))
+    assert len(list(feed(flip=False).train_images())) == 8
+
+
+def test_the_first_whole_images_hold_every_class(root, load):
+    write_folder(root, count=30, mask=lambda labels, index: labels % (3 if index < 4 else 2))
+    dataset = load(root)
+    for seed in range(5):
+        images = Feed(dataset, Variant("rgb"), FeedOptions(), seed).train_images()
+        assert any(2 in next(images)[1]()[1] for _ in range(2))
