@@ -10,7 +10,7 @@ from ...tracking.options import ReportOptions
 from .app import app, options_of, text_option
 
 _STUDIES = typer.Argument(
-    metavar="[STUDY]...", help="Run ids or names of studies to merge. Default: the latest study."
+    metavar="STUDY", help="Run ids or names of studies to merge. Default: the latest study."
 )
 _PARAMETERS = [
     inspect.Parameter(

@@ -160,6 +160,7 @@ def test_latencies_of_two_machines_are_not_ranked_until_both_are_timed_on_one():
     file = write_timings((slow.uri, 9), (fast.uri, 30), (fast.uri, 4))
     assert "Use hsv" in (said := words(*studies, tolerance=0.1, timings=file))
     assert "4.0 ms an image" in said
+    assert "Timed as onnx, but not scored so" in said
 
 
 @pytest.mark.parametrize(

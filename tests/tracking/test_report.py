@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from commands import call, client_of, flags, rows_of, runs_of
+from commands import FOREST, call, client_of, flags, rows_of, runs_of
 from playwright.sync_api import sync_playwright
 from recorded import write_timings
 from scenes import save, write_folder
@@ -37,7 +37,7 @@ def done(tmp_path_factory):
     for path in list(folder.glob("data/*/*.png")):
         path.rename(path.with_name(f"<u>{path.name}"))
     save(folder / "data/classes.json", json.dumps({name: at for at, name in enumerate(CLASSES)}))
-    settings = flags(data="data", variant="rgb,rgb_lbp", model="forest", trees=4, tree_samples=2000)
+    settings = flags(**FOREST | {"variant": "rgb,rgb_lbp"}, data="data", workers=1)
     settings += flags(trials=4, seeds=2, name=NAME, out="out")
     ran = call("segbench", "run", *settings, cwd=folder)
     assert ran.returncode == 0, ran.stdout + ran.stderr

@@ -133,6 +133,11 @@ def test_perfect_and_hopeless_scores_stay_between_0_and_1():
         assert 0 <= score.low <= score.value <= score.high <= 1
 
 
+def test_a_model_that_collapsed_is_not_given_every_score():
+    noise = Noise([of_seeds([0.0001, 0.0002], 0), of_seeds([0.500, 0.501], 1)])
+    assert noise.score(0).high < 0.005
+
+
 def test_effects_compare_like_with_like_even_where_the_grid_has_a_hole():
     cells = [*itertools.product(("hsv", "rgb"), ("a", "b")), ("rgb", "c")]
     grid = [{"variant": variant, "model": model} for variant, model in cells]

@@ -56,9 +56,13 @@ def cautions(comparison: Comparison) -> Iterator[str]:
             f"{'; '.join(comparison.machines)}. Time all on one with `segbench time`."
         )
     elif untimed := [each.name for each in comparison.grid if each.latency is None]:
-        yield f"Not timed, and so never chosen for speed: {listed(untimed)}."
-    if any("segbench.timed_as" in entry.tags for entry in entries):
-        yield "Latencies are of exports, and scores of the logged models. Evaluate an int8 export."
+        scheme = f" for classes={comparison.scheme}" if comparison.scheme else ""
+        yield f"Not timed{scheme}, and so never chosen for speed: {listed(untimed)}."
+    runtimes = [
+        (each.tags.get("segbench.timed_as"), each.params.get("runtime")) for each in entries
+    ]
+    if others := sorted({timed for timed, scored in runtimes if timed and timed != scored}):
+        yield f"Timed as {listed(others)}, but not scored so. Check with `segbench evaluate`."
     if len({entry.study.info.run_id for entry in entries if "minutes" in entry.params}) > 1:
         yield "These studies trained by the clock, so one that had a busier machine learned less."
     if len({entry.tags.get("segbench.code") for entry in entries}) > 1:

@@ -17,6 +17,7 @@ from scipy.special import expit, logit, stdtrit
 from .seeds import Variance, pools
 
 RISK = 0.05
+_MOST_STRETCH = 2
 
 Weights = Mapping[int, float]
 """By the combination's position."""
@@ -80,8 +81,10 @@ class Noise:
             return plain
         if not 0 < plain.value < 1:
             return replace(plain, low=max(0, plain.low), high=min(1, plain.high))
-        reach = (plain.high - plain.value) / (plain.value * (1 - plain.value))
-        low, high = expit(logit(plain.value) + np.array([-reach, reach])).tolist()
+        value, reach = plain.value, np.array([plain.low, plain.high]) - plain.value
+        ends = expit(logit(value) + reach / (value * (1 - value)))
+        # Right at either end that scale has no bound, and would stretch the interval over all.
+        low, high = ends.clip(*(value + _MOST_STRETCH * reach)).tolist()
         return replace(plain, low=low, high=high)
 
     def difference(self, position: int, other: int) -> Interval:
