@@ -38,6 +38,8 @@ _WIDTH = 4.6
 _COLOURS = *OKABE_ITO[:6], "#555555"  # Their yellow is too pale for a line.
 _MARKERS = "os^Dv<>PX"
 _LOG_SCALE_FROM = 8
+_CORNERS = (10, 7), (-10, 7), (10, -7), (-10, -7)
+_NUMBER_SIDE = 10
 
 
 class Curves(NamedTuple):
@@ -60,8 +62,6 @@ def trade_off(comparison: Comparison, numbered: Sequence[Standing]) -> Figure:
         point, levels = (each.latency or 0, each.val.value), each.entry.levels
         colour = colours[levels["variant"]]
         axes.plot(*point, marker=markers[levels["model"]], c=colour, mec="white", ms=7, zorder=3)
-        if each in numbered:
-            axes.annotate(str(each.rank), point, (5, 4), textcoords="offset points", size=8)
         if each in numbered and each.val.is_bounded:
             axes.vlines(point[0], each.val.low, each.val.high, colour, lw=1, alpha=0.6)
         if each is comparison.recommended:
@@ -74,6 +74,7 @@ def trade_off(comparison: Comparison, numbered: Sequence[Standing]) -> Figure:
     axes.set_xlabel(f"Latency from {comparison.options.latency_from} (ms)")
     axes.set_ylabel(f"Val {comparison.ground.score_name}")
     axes.margins(0.08)
+    _number(axes, [each for each in numbered if each.latency is not None])
     axes.grid()
     keys += [
         Line2D([], [], c=colour, lw=5, solid_capstyle="butt", label=name)
@@ -142,6 +143,21 @@ def learning(curves: Sequence[Curves], top: float) -> Figure:
         axes.locator_params(nbins=4)
     figure.legend(keys.values(), keys, loc="outside lower center", ncols=3)
     return figure
+
+
+def _number(axes: Axes, standings: Sequence[Standing]) -> None:
+    """Each rank goes to a corner of its point that is still free. In a crowd, the best get them."""
+    axes.autoscale_view()
+    taken: list[np.ndarray] = []
+    for each in standings:
+        point = each.latency or 0, each.val.value
+        centre = axes.transData.transform(point) * 72 / axes.figure.dpi
+        for corner in _CORNERS:
+            if all(np.abs(centre + corner - other).max() > _NUMBER_SIDE for other in taken):
+                taken.append(centre + corner)
+                style: dict[str, Any] = {"size": 8, "ha": "center", "va": "center"}
+                axes.annotate(str(each.rank), point, corner, textcoords="offset points", **style)
+                break
 
 
 def _figure(height: float) -> Figure:
