@@ -39,7 +39,7 @@ _COLOURS = *OKABE_ITO[:6], "#555555"  # Their yellow is too pale for a line.
 _MARKERS = "os^Dv<>PX"
 _LOG_SCALE_FROM = 8
 _CORNERS = (10, 7), (-10, 7), (10, -7), (-10, -7)
-_NUMBER_SIDE = 10
+_NUMBER_SIDE = 9
 
 
 class Curves(NamedTuple):
@@ -148,10 +148,10 @@ def learning(curves: Sequence[Curves], top: float) -> Figure:
 def _number(axes: Axes, standings: Sequence[Standing]) -> None:
     """Each rank goes to a corner of its point that is still free. In a crowd, the best get them."""
     axes.autoscale_view()
-    taken: list[np.ndarray] = []
-    for each in standings:
-        point = each.latency or 0, each.val.value
-        centre = axes.transData.transform(point) * 72 / axes.figure.dpi
+    points = [(each.latency or 0, each.val.value) for each in standings]
+    centres = [axes.transData.transform(point) * 72 / axes.figure.dpi for point in points]
+    taken = centres.copy()
+    for each, point, centre in zip(standings, points, centres, strict=True):
         for corner in _CORNERS:
             if all(np.abs(centre + corner - other).max() > _NUMBER_SIDE for other in taken):
                 taken.append(centre + corner)
