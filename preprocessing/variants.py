@@ -1,7 +1,6 @@
 """A variant: the steps that turn an image into a model's input channels."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 from ..errors import InputError, UnknownNameError
 from .options import StepOptions
 from .steps import STEPS, ChannelKind
+from .steps.stacking import Derived, stack
 
 Regions = Mapping[str, np.ndarray]
 """The region map of each step that has one, by the step's name."""
@@ -93,22 +93,15 @@ class Variant:
         """A float32 image to (height, width, channels). Regions are computed unless given."""
         if regions is None:
             regions = {step: self.segment(step, image) for step in self.segmenting_steps}
-        families = self.families(image.shape[2])
-        stacked = np.empty((*image.shape[:2], families[-1].stop), np.float32)
-        for (name, step), family in zip(self._steps.items(), families, strict=True):
-            if step.segment or step.fit:
-                derive = partial(
-                    step.derive, image, (regions if step.segment else self.state)[name]
-                )
-            else:
-                derive = partial(step.derive, image, **self.arguments(name))
-            if step.in_place:
-                derive(out=stacked[..., family.span])
-            elif len(families) == 1:
-                return derive()
-            else:
-                stacked[..., family.span] = derive()
-        return stacked
+        return stack([self._derive(step, image, regions) for step in self._steps])
+
+    def _derive(self, name: str, image: np.ndarray, regions: Regions) -> Derived:
+        step = self._steps[name]
+        if step.segment:
+            return step.derive(image, regions[name])
+        if step.fit:
+            return step.derive(image, self.state[name])
+        return step.derive(image, **self.arguments(name))
 
     def _names(self, step: str, bands: int) -> Sequence[str]:
         names = self._steps[step].channels

@@ -10,6 +10,7 @@ from .threads import Item, Result, on_threads, threads
 from .trainer import CHECKS, Trainer
 
 _SECONDS_FOR_IMAGES = 1.0
+_IMAGES_HELD = 160
 _TIMED_IMAGES = 8
 
 
@@ -25,8 +26,9 @@ def rehearse(trainer: Trainer) -> tuple[Cascade, float]:
     images = list(trainer.until(_SECONDS_FOR_IMAGES, lessons.train()))
     train, val = lessons.train_count, lessons.val_count
     loading = trainer.seconds / len(images) * (train + val)
-    # Trees are slower to grow on more memory, so the few images fill all that the many would.
-    copies = (each._replace(number=at) for at, each in enumerate(islice(cycle(images), train)))
+    # Trees would grow misleadingly fast on images that fit in the processor's cache.
+    held = min(train, _IMAGES_HELD)
+    copies = (each._replace(number=at) for at, each in enumerate(islice(cycle(images), held)))
     _, starting = timed(trainer.start, [copies])
     experts, growing = timed(lambda number: trainer.grow(0, number), range(2 * threads()))
 
@@ -37,7 +39,11 @@ def rehearse(trainer: Trainer) -> tuple[Cascade, float]:
     whole = list(islice(cycle(experts), options.trees))
     tallies, voting = timed(lambda integrals: Tally(integrals, layout).add(whole), some)
     _, concluding = timed(lambda at: cascade.conclude(some[at], tallies[at]), range(len(some)))
-    seconds = loading + starting + options.stages * (options.trees * growing + val * voting)
+    seconds = (
+        loading
+        + starting * train / held
+        + options.stages * (options.trees * growing + val * voting)
+    )
     seconds += CHECKS * val * concluding
     if options.stages > 1:
         _, passing = timed(lambda integrals: cascade.add_maps(integrals, whole[::FOLDS]), some)

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from . import colour, filter_bank, hog, lbp, superpixels, textons, tone
+from .stacking import Derived
 
 ChannelKind = Literal["pixels", "blocks", "one_hot"]
 """A value for each pixel, one that a block of pixels shares, or one word of a vocabulary."""
@@ -20,7 +21,7 @@ class Step:
     height and width, and about the same range.
     """
 
-    derive: Callable[..., np.ndarray]
+    derive: Callable[..., Derived]
     channels: Sequence[str] | Callable[..., Sequence[str]] | None = None
     """The names of its channels, or a function of its settings that gives them. None means one for
     each band of the image."""
@@ -33,9 +34,6 @@ class Step:
     fit: Callable[..., np.ndarray] | None = None
     """Learns an array from training images. It takes the settings, and `derive` then takes the
     image and that array."""
-    in_place: bool = False
-    """`derive` fills an array named `out`, because copying many channels costs more than making
-    them."""
     kind: ChannelKind = "pixels"
 
 
@@ -57,14 +55,13 @@ STEPS: dict[str, Step] = {
     "gamma": Step(tone.gamma, settings={"power": "gamma"}),
     "clahe": Step(tone.clahe, settings={"limit": "clahe_limit", "tile": "clahe_tile"}),
     "edges": Step(tone.edges, ("strength",)),
-    "hog": Step(hog.stacked_hog, hog.CHANNELS, in_place=True, kind="blocks"),
+    "hog": Step(hog.stacked_hog, hog.CHANNELS, kind="blocks"),
     "f17": Step(filter_bank.f17, filter_bank.CHANNELS),
     "textons": Step(
         textons.one_hot,
         textons.names,
         {"count": "texton_count"},
         fit=textons.fit_vocabulary,
-        in_place=True,
         kind="one_hot",
     ),
 }

@@ -6,6 +6,7 @@ import numba
 import numpy as np
 
 from ..images import to_grey
+from .stacking import Lookup
 
 SCALES = ((5, 6), (20, 6), (40, 12))
 """The side of a cell in pixels, and its number of bins."""
@@ -22,17 +23,15 @@ _FINEST_SIDE = math.gcd(*(side for side, _ in SCALES))
 _EPSILON = 1e-5
 
 
-def stacked_hog(image: np.ndarray, out: np.ndarray) -> np.ndarray:
-    """Fill (height, width, 96), from 0 to 1. At each scale a pixel takes its nearest block."""
-    height, width = image.shape[:2]
-    finest = _finest_histograms(to_grey(image))
-    blocks = tuple(_blocks(finest, side, bins) for side, bins in SCALES)
-    rows, columns = (
-        np.array([_nearest_blocks(length, side) for side, _ in SCALES])
-        for length in (height, width)
-    )
-    _paint(blocks, rows, columns, out)
-    return out
+def stacked_hog(image: np.ndarray) -> list[Lookup]:
+    """Gradient histograms from 0 to 1. At each of three scales, a pixel takes its nearest block."""
+    finest, scales = _finest_histograms(to_grey(image)), []
+    for side, bins in SCALES:
+        blocks = _blocks(finest, side, bins)
+        rows, columns = (_nearest_blocks(length, side) for length in image.shape[:2])
+        entries = rows[:, None] * blocks.shape[1] + columns
+        scales.append(Lookup(blocks.reshape(-1, 4 * bins), entries))
+    return scales
 
 
 def _blocks(finest: np.ndarray, side: int, bins: int) -> np.ndarray:
@@ -44,7 +43,7 @@ def _blocks(finest: np.ndarray, side: int, bins: int) -> np.ndarray:
 
 def _nearest_blocks(length: int, side: int) -> np.ndarray:
     last = max(0, math.ceil(length / side) - 2)
-    return ((np.arange(length) - side // 2) // side).clip(0, last)
+    return ((np.arange(length, dtype=np.int32) - side // 2) // side).clip(0, last)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -87,18 +86,3 @@ def _merge(finest: np.ndarray, factor: int, bins: int) -> np.ndarray:
             for at in range(_FINEST_BINS):
                 cell[at * bins // _FINEST_BINS] += finest[row, column, at]
     return cells
-
-
-@numba.njit(cache=True, nogil=True)
-def _paint(
-    blocks: tuple[np.ndarray, ...], rows: np.ndarray, columns: np.ndarray, out: np.ndarray
-) -> None:
-    for row in range(out.shape[0]):
-        first = 0
-        for scale, own in enumerate(blocks):
-            line = own[rows[scale, row]]
-            for column in range(out.shape[1]):
-                block = np.uint64(columns[scale, column])
-                for at in range(line.shape[1]):
-                    out[row, column, np.uint64(first + at)] = line[block, at]
-            first += line.shape[1]

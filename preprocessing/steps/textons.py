@@ -7,6 +7,8 @@ import numba
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from .stacking import Lookup
+
 _SIDE = 3
 _PATCHES_FROM_AN_IMAGE = 400
 _ROUNDS = 30
@@ -34,10 +36,10 @@ def fit_vocabulary(images: Iterable[np.ndarray], count: int) -> np.ndarray:
     return centres.reshape(count, *patches.shape[1:])
 
 
-def one_hot(image: np.ndarray, vocabulary: np.ndarray, out: np.ndarray) -> np.ndarray:
-    """Fill (height, width, textons) with 1 for the texton nearest to each pixel's patch."""
-    _mark_nearest(np.ascontiguousarray(_padded(image).transpose(2, 0, 1)), vocabulary, out)
-    return out
+def one_hot(image: np.ndarray, vocabulary: np.ndarray) -> list[Lookup]:
+    """A channel for each texton, which is 1 where that is the nearest to a pixel's patch."""
+    bands = np.ascontiguousarray(_padded(image).transpose(2, 0, 1))
+    return [Lookup(np.eye(len(vocabulary), dtype=np.float32), _nearest(bands, vocabulary))]
 
 
 def _padded(image: np.ndarray) -> np.ndarray:
@@ -45,13 +47,13 @@ def _padded(image: np.ndarray) -> np.ndarray:
 
 
 @numba.njit(cache=True, nogil=True)
-def _mark_nearest(bands: np.ndarray, vocabulary: np.ndarray, out: np.ndarray) -> None:
-    height, width, count = out.shape
+def _nearest(bands: np.ndarray, vocabulary: np.ndarray) -> np.ndarray:
+    height, width = bands.shape[1] - 2, bands.shape[2] - 2
     distances, least = np.empty(width, np.float32), np.empty(width, np.float32)
-    nearest = np.zeros(width, np.int32)
+    words = np.zeros((height, width), np.int32)
     for row in range(height):
-        least[:] = np.inf
-        for texton in range(count):
+        nearest, least[:] = words[row], np.inf
+        for texton in range(len(vocabulary)):
             distances[:] = 0
             for band in range(len(bands)):
                 for down in range(_SIDE):
@@ -66,6 +68,4 @@ def _mark_nearest(bands: np.ndarray, vocabulary: np.ndarray, out: np.ndarray) ->
             for column in range(width):
                 nearest[column] = texton if distances[column] < least[column] else nearest[column]
                 least[column] = min(least[column], distances[column])
-        for column in range(width):
-            for texton in range(count):
-                out[row, column, texton] = texton == nearest[column]
+    return words
