@@ -14,7 +14,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -62,18 +62,34 @@ def scores() -> list[list[str]]:
     return [[row[name] for name in SCORES] for row in rows_of("out/results.csv")]
 
 
+def wait_for_a_random_moment(rng: random.Random) -> None:
+    """One time in four while a study starts, and else once it has begun to train again."""
+    if rng.random() < 0.25:
+        time.sleep(rng.uniform(1, 10))
+        return
+
+    def checkpoints() -> set[int]:
+        with suppress(FileNotFoundError):
+            files = Path().glob(".segbench/*/checkpoints/*/[!.]*")
+            return {path.stat().st_mtime_ns for path in files}
+        return set()
+
+    before = checkpoints()
+    wait_until(lambda: checkpoints() - before)
+    time.sleep(rng.uniform(0, 4))
+
+
 def kills(data: Path) -> None:
     settings = SMALL_UNET | {"data": data / "camvid", "out": "out", "workers": 1}
-    settings |= {"trials": 5, "seeds": 2, "epochs": 5}
+    settings |= {"trials": 5, "seeds": 2, "epochs": 4, "threads": 1}
     with new_store():
-        seconds, _ = finish(**settings)
+        finish(**settings)
         unbroken = scores()
     rng, finished, outputs = random.Random(0), set(), []
     with new_store():
         for _ in range(KILLS):
             process = start(**settings)
-            # From before its first write to some seconds into its training.
-            time.sleep(rng.uniform(1, 0.25 * seconds))
+            wait_for_a_random_moment(rng)
             assert process.poll() is None, "It finished too early. Give it more epochs."
             kill_tree(process)
             outputs.append(process.stdout.read())
@@ -106,7 +122,7 @@ def memory(data: Path) -> None:
 
 def workers(data: Path) -> None:
     finish_caching(data / "camvid", GRID)
-    for count in ("", 1, 3, 4):
+    for count in ("", 1, 3):
         seconds, _ = timed(data=data / "camvid", workers=count, **GRID)
         print(f"The CamVid grid with workers={count or 'default'}: {seconds:.0f} s", flush=True)
 
