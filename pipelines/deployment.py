@@ -31,10 +31,10 @@ class PostprocessOptions(BaseModel, frozen=True, allow_inf_nan=False, defer_buil
         "(each votes), despeckle (remove small regions), or a sum such as flip+smooth.",
     )
     smooth_radius: float = Field(
-        12.0, gt=0, le=1000, description="Reach of `smooth`, in pixels of the working size."
+        6.0, gt=0, le=1000, description="Reach of `smooth`, in pixels of the working size."
     )
     vote_side: int = Field(
-        8, ge=2, le=1000, description="Side of a voting superpixel, in pixels of the working size."
+        4, ge=2, le=1000, description="Side of a voting superpixel, in pixels of the working size."
     )
     min_region: int = Field(
         50, ge=1, description="Least region that `despeckle` keeps, in pixels of the working size."

@@ -1,5 +1,7 @@
 """The commands that put a trained model to use."""
 
+import atexit
+import gc
 import inspect
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -65,6 +67,10 @@ def _command(*parameters: inspect.Parameter) -> Callable[[Command], Command]:
 )
 def predict(**settings: Any) -> None:
     """Write a mask of class ids for each image, at the image's size."""
+    # Searching the imported modules for garbage, as they load and at the exit, would take a third
+    # of the time for one image.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from ..shipping.predict import predict
 
     predict(**settings)
