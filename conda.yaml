@@ -35,3 +35,10 @@ dependencies:
       - tifffile==2026.3.3
       - typer==0.36.0
       - xxhash==4.1.0
+      # The extras that the entry point `export` needs.
+      - ai-edge-litert==2.5.1
+      - onnx==1.24.0
+      - onnxruntime==1.32.0
+      - tf2onnx==1.17.0
+      - nncf==3.5.0
+      - openvino==2026.5.1

@@ -8,23 +8,22 @@ It trains briefly on part of CamVid. A weak network has more near ties than a go
 import base64
 import io
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
-import psutil
 import requests
 from PIL import Image
 
 import segbench
 
+sys.path.append(str(Path(__file__).resolve().parent.parent / "tests" / "support"))
+from serving import serving
+
 VARIANTS = "all,grey_gamma_clahe_edges_f17_hog_textons"
-PORT = 5077
 
 
 def part_of(camvid: Path, folder: Path) -> Path:
@@ -33,24 +32,6 @@ def part_of(camvid: Path, folder: Path) -> Path:
         for path in sorted((camvid / name).iterdir())[::10]:
             (folder / name / path.name).symlink_to(path)
     return folder
-
-
-@contextmanager
-def serving(uri: str) -> Iterator[str]:
-    words = f"-m mlflow models serve -m {uri} --env-manager local --port {PORT}".split()
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    server = psutil.Popen([sys.executable, *words], env=os.environ | {"PATH": path}, **quiet)
-    try:
-        while server.poll() is None:
-            with suppress(requests.ConnectionError):
-                requests.get(f"http://127.0.0.1:{PORT}/ping")
-                break
-            time.sleep(0.5)
-        yield f"http://127.0.0.1:{PORT}/invocations"
-    finally:
-        for process in (*server.children(recursive=True), server):
-            process.kill()
 
 
 def masks_of(uri: str, files: list[bytes]) -> Iterator[tuple[str, list[np.ndarray]]]:

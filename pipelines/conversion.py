@@ -7,6 +7,7 @@ from typing import cast
 
 import numpy as np
 
+from ..errors import SegbenchError
 from ..models.interface import Model
 from ..models.runtimes.interface import Calibration, Convertible
 from ..preprocessing.dataset import Dataset, evenly_spaced
@@ -31,8 +32,14 @@ def convert(
     native.save_preprocessing(folder)
     if exported := options.export_format:
         network, int8 = cast(Convertible, native.model), options.runtime.endswith("_int8")
-        calibration = _calibration(native, dataset)
-        exported.load().write(network, folder / exported.files[0], calibration, int8)
+        runtime, calibration = exported.load(), _calibration(native, dataset)
+        try:
+            runtime.write(network, folder / exported.files[0], calibration, int8)
+        except Exception as error:  # Each converter has its own errors.
+            raise SegbenchError(
+                f"{native.manifest.model} could not be converted to {options.runtime} "
+                f"({str(error).strip()[:300]}). Try another format."
+            ) from error
     else:
         save_weights(native, folder)
     return native

@@ -9,6 +9,7 @@ import pytest
 import typer
 import yaml
 from commands import CHECKOUT
+from segbench.models.runtimes import FORMATS
 from segbench.pipelines.cli import app
 from segbench.pipelines.options import SETTINGS
 
@@ -20,7 +21,9 @@ def read(name):
 
 
 def test_conda_has_the_pins_of_pyproject():
-    pins = tomllib.loads(read("pyproject.toml"))["project"]["dependencies"]
+    project = tomllib.loads(read("pyproject.toml"))["project"]
+    extras = [pin for name in sorted(FORMATS) for pin in project["optional-dependencies"][name]]
+    pins = project["dependencies"] + [pin for pin in extras if not pin.startswith("segbench[")]
     assert yaml.safe_load(read("conda.yaml"))["dependencies"][-1]["pip"] == pins
     assert all("==" in pin for pin in pins)
 

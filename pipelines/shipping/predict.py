@@ -140,6 +140,8 @@ class _Batch:
             own = Job(job.source, f"{job.name}#{number}", job.stem / f"{number:06d}")
             return self._write(self.predictor.pixels(Raster(frame)), own, is_frame=True)
 
+        for earlier in job.stem.glob("[0-9]*.png"):  # Ours, and perhaps of a longer video.
+            earlier.unlink()
         with Video(job.source) as video:
             for done in map_ahead(write, enumerate(video.frames()), self._threads):
                 self._count(done)

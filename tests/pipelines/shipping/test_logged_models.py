@@ -5,17 +5,13 @@ import io
 import json
 import re
 import shutil
-import socket
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
-import psutil
 import pytest
 import requests
 from commands import CHECKOUT, FOREST, call, client_of, environment, runs_of
@@ -26,6 +22,7 @@ from segbench.pipelines.assessment import AssessmentTask
 from segbench.pipelines.latency import LatencyTask
 from segbench.pipelines.options import Recipe
 from segbench.pipelines.shipping.stored import locate
+from serving import serving
 
 import segbench
 
@@ -160,21 +157,8 @@ def test_a_folds_forest_keeps_its_val_and_exports_as_its_arrays(root):
 
 @pytest.fixture
 def server(uri):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    words = f"-m mlflow models serve -m {uri} --env-manager local --port {port}".split()
-    process = psutil.Popen([sys.executable, *words], env=environment())
-    try:
-        while process.poll() is None:
-            with suppress(requests.ConnectionError):
-                requests.get(f"http://127.0.0.1:{port}/ping")
-                break
-            time.sleep(0.2)
-        yield f"http://127.0.0.1:{port}/invocations"
-    finally:
-        for member in (*process.children(recursive=True), process):
-            member.kill()
+    with serving(uri) as address:
+        yield address
 
 
 def request_of(file):
@@ -211,6 +195,13 @@ def test_a_server_answers_every_good_request_among_bad_ones(server, uri, images)
 
     with ThreadPoolExecutor(8) as clients:
         list(clients.map(ask, range(1000)))
+
+    manual = (CHECKOUT / "docs/deployment.md").read_text("utf-8")
+    line = re.search(r"^printf .*?mask\.png$", manual, re.MULTILINE | re.DOTALL)[0]
+    shutil.copy(images[0], "street.jpg")
+    line = line.replace("http://127.0.0.1:5001/invocations", server)
+    subprocess.run(line, shell=True, check=True, env=environment())
+    np.testing.assert_array_equal(Image.open("mask.png"), expected[0])
 
 
 TWO_MODELS = """

@@ -146,8 +146,9 @@ def write_video(path, frames):
 
 
 def test_a_video_gets_a_mask_for_each_frame_and_an_overlay_video(model):
-    for _ in range(2):
-        (folder,) = segbench.predict(model, write_video("clip.avi", 20), "out", also="overlay")
+    for frames in (25, 20):
+        (folder,) = segbench.predict(model, write_video("clip.avi", frames), "out", also="overlay")
+    assert len(files_in(folder)) == 21
     for frame in range(20):
         np.testing.assert_array_equal(read(folder / f"{frame:06d}.png"), IDS[scene(frame)[0]])
     overlay = cv2.VideoCapture(str(folder / "segbench-overlay.mp4"))
