@@ -98,7 +98,7 @@ def measure(train: Callable[[Dataset], Predict], folder: Path) -> Outcome:
 def main(folder: Path) -> None:
     contenders = {
         "forest": ours,
-        "forest, minutes=0.05": partial(ours, minutes=0.05),
+        "forest, minutes=0.1": partial(ours, minutes=0.1),
         # Of six settings tried on val: the smallest, and the most accurate.
         "scikit-image's recipe, quick": partial(recipe, sigma=16, max_depth=10, max_samples=0.3),
         "scikit-image's recipe, tuned": partial(recipe, sigma=64, min_samples_leaf=8),

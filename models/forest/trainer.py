@@ -80,9 +80,8 @@ class Trainer:
         options, rng = self.options, np.random.default_rng([self.training.seed, stage, number])
         unseen = number % FOLDS if stage < options.stages - 1 else None
         samples = self.bank.draw(options.tree_samples, options.class_balance, unseen, rng)
-        pool = draw_pool(
-            self.layout, stage, options.reach * max(self.lessons.first.labels.shape), rng
-        )
+        reach = options.reach * max(self.lessons.first.labels.shape)
+        pool = draw_pool(self.layout, stage, reach, rng)
         return Expert.of(grow(samples, pool, options, rng), self.layout)
 
     def _warm_up(self) -> None:
@@ -134,16 +133,18 @@ class Trainer:
         for expert in on_threads(partial(self.grow, stage), range(len(experts), trees)):
             experts.append(expert)
             grown = (stage + len(experts) / trees) / stages
-            spent = (self.seconds - self._first_tree_at) / max(
-                self.allowed - self._first_tree_at, 1e-9
-            )
-            progress = min(end, max(grown, spent))
+            progress = min(end, max(grown, self._share_of_time_spent()))
             if (due := math.floor(progress * CHECKS + 1e-9)) > self._checks:
                 self._check(due, tallies, experts[counted:])
                 self._checks, counted = due, len(experts)
             self.training.checkpoint.offer(self._state)
             if progress == end:
                 break
+
+    def _share_of_time_spent(self) -> float:
+        """Of what was left for the trees, so that loading does not eat into one stage alone."""
+        for_trees = self.allowed - self._first_tree_at
+        return (self.seconds - self._first_tree_at) / for_trees if for_trees > 0 else 1
 
     def _pass_on(self, experts: list[Expert]) -> None:
         """Give each image a stage's class maps. A training image gets them from the trees that

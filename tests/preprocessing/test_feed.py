@@ -40,9 +40,11 @@ def test_every_variant_is_shown_the_same_crops(feed):
 
 
 def test_channels_are_derived_after_augmentation(feed):
-    channels, _ = feed("rgb_hsv_lbp", **EVERYTHING | {"scale": 1}).batch(0)
-    for crop in channels:
-        np.testing.assert_array_equal(crop[..., 3:], Variant("hsv_lbp")(crop[..., :3].copy()))
+    augmented = feed("rgb_hsv_lbp_hog_f17_textons", **EVERYTHING | {"scale": 1})
+    augmented.prepare()
+    derived = Variant("hsv_lbp_hog_f17_textons", state=augmented.variant.state)
+    for crop in augmented.batch(0)[0]:
+        np.testing.assert_array_equal(crop[..., 3:], derived(crop[..., :3].copy()))
 
 
 @pytest.mark.parametrize("crop", [0, 20, 40])
