@@ -29,4 +29,4 @@ lint: setup
 	cd build/types && "$(BIN)/mypy" --config-file ../../pyproject.toml --cache-dir ../mypy -p segbench
 
 test: lint
-	"$(BIN)/pytest"
+	"$(BIN)/pytest" --numprocesses 2 --dist loadfile
