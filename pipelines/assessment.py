@@ -21,7 +21,7 @@ from .inference.manifest import Manifest
 from .options import Recipe
 from .predictor import Predictor
 
-_MOST_TRAIN_IMAGES_SCORED = 100
+MOST_TRAIN_IMAGES_SCORED = 100
 _SHARED_SAMPLES = 4
 _WORST_SAMPLES = 3
 
@@ -87,7 +87,7 @@ def assess(predictor: Predictor, dataset: Dataset, recipe: Recipe, keep_in: Path
 
     feed, val = Feed(dataset, predictor.variant, recipe, seed=0), dataset.splits["val"]
     splits = dataset.splits | {
-        "train": evenly_spaced(dataset.splits["train"], _MOST_TRAIN_IMAGES_SCORED)
+        "train": evenly_spaced(dataset.splits["train"], MOST_TRAIN_IMAGES_SCORED)
     }
     trained = Trained(
         {name: evaluate(score, feed, own, final=True) for name, own in splits.items()}

@@ -1,7 +1,6 @@
 """`segbench check`: say how the data was understood, and list all that is wrong with it."""
 
 import json
-import os
 import shutil
 from collections import Counter
 from collections.abc import Mapping
@@ -21,7 +20,7 @@ from ..preprocessing.upkeep import cache_in_use
 from ..tracking import figures
 from ..tracking.store import Store
 from .plan import axes_of
-from .settings import gather, validated
+from .settings import gather, make_folder, validated
 from .terminal import Terminal
 
 FORMAT_VERSION = 1
@@ -52,7 +51,7 @@ def checked_dataset(
     options: DataOptions, store: Store, out: Path, terminal: Terminal
 ) -> tuple[Dataset, dict[str, Any]]:
     """Load the data, report on it in the terminal and in `out`, and refuse it if it has errors."""
-    _make_folder(out)
+    make_folder(out)
     with terminal.progress("Reading the data") as bar:
         dataset, problems = load_dataset(options, store.state, bar.set)
     report = _describe(dataset, problems)
@@ -72,15 +71,6 @@ def checked_dataset(
     for advice in report["suggestions"]:
         terminal.say(f"Suggestion: {advice}")
     return dataset, report
-
-
-def _make_folder(path: Path) -> None:
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"The folder {path} cannot be made ({error.strerror}).") from error
-    if not os.access(path, os.W_OK):
-        raise InputError(f"The folder {path} cannot be written to. Choose another with `out`.")
 
 
 def _describe(dataset: Dataset | None, problems: Problems) -> dict[str, Any]:

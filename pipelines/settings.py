@@ -1,6 +1,7 @@
 """What the user set, in a file or on the command line, checked and put in order."""
 
 import re
+import tempfile
 from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -55,6 +56,16 @@ def validated(kind: type[Options], settings: Mapping[str, Any], where: str = "")
         raise cause
     reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     raise InputError(f"{name}={error['input']} is not valid: {reason}.")
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        raise InputError(
+            f"The folder {path} cannot be written to ({error.strerror}). Choose another with `out`."
+        ) from error
 
 
 def _read_config(path: Path) -> Settings:

@@ -17,8 +17,9 @@ from ..weights import find_weights
 from . import conversion
 from .blocks import Level, head
 from .layers import Standardize, Tensor
+from .precision import policy_for
 from .pretrained import load_encoder
-from .trainer import Trainer, policy_for, trace_inference
+from .trainer import Trainer, trace_inference
 
 _LEAST_DEVIATION = 1e-3
 

@@ -18,7 +18,6 @@ from .encoders import stage_of
 from .layers import BatchNorm, Tensor
 from .losses import class_weights, total_loss
 from .optimizers import Optimizer
-from .precision import policy_for as policy_for
 
 # Train curves are counted on every fourth row and column.
 _GLANCE = np.s_[:, ::4, ::4]

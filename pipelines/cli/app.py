@@ -10,9 +10,11 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from ... import __version__
-from ..options import SETTINGS
 
 Command = Callable[..., None]
+
+_TRUTH_VALUES = ("", "true", "false", "yes", "no", "on", "off", "1", "0")
+_switches: set[str] = set()
 
 app = typer.Typer(
     help="Which preprocessing and which model should I use for my images, and what does that cost?",
@@ -34,6 +36,8 @@ def text_option(name: str, text: str, metavar: str, panel: str | None = None) ->
 def options_of(groups: Iterable[type[BaseModel]]) -> Iterator[inspect.Parameter]:
     for group in groups:
         for name, field in group.model_fields.items():
+            if field.annotation is bool:
+                _switches.update({f"--{name}", f"--{name.replace('_', '-')}"})
             yield text_option(name, _help(field), "VALUE", group.__doc__)
 
 
@@ -47,12 +51,12 @@ def _help(field: FieldInfo) -> str:
     return text if field.default in (None, ()) else f"{text} Default: {str(field.default).lower()}."
 
 
-def taking(*options: inspect.Parameter) -> Callable[[Command], Command]:
-    config = text_option("config", "A YAML file of settings, or a shipped study's name.", "FILE")
+def taking(*parameters: inspect.Parameter) -> Callable[[Command], Command]:
+    """Declare a command that gets these as keyword arguments."""
 
     def declare(command: Command) -> Command:
-        command.__signature__ = inspect.Signature([config, *options])  # type: ignore[attr-defined]
-        command.__annotations__ = {each.name: each.annotation for each in (config, *options)}
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {each.name: each.annotation for each in parameters}
         return app.command()(command)
 
     return declare
@@ -60,12 +64,14 @@ def taking(*options: inspect.Parameter) -> Callable[[Command], Command]:
 
 def with_values_for_switches(arguments: list[str]) -> list[str]:
     """`--fresh` means `--fresh true`. `mlflow run` can only pass the long form."""
-    switches = [name for name, field in SETTINGS.items() if field.annotation is bool]
-    spellings = {f"--{form}" for name in switches for form in (name, name.replace("_", "-"))}
     return [
-        f"{argument}=true" if argument in spellings and following.startswith("--") else argument
+        f"{argument}=true" if argument in _switches and not _is_truth(following) else argument
         for argument, following in pairwise([*arguments, "--"])
     ]
+
+
+def _is_truth(text: str) -> bool:
+    return all(word.strip() in _TRUTH_VALUES for word in text.lower().split(","))
 
 
 def _print_version(is_asked: bool) -> None:

@@ -7,12 +7,14 @@ import typer
 
 from ...preprocessing.options import as_list
 from ...tracking.options import ReportOptions
-from .app import app, options_of, text_option
+from .app import options_of, taking, text_option
 
 _STUDIES = typer.Argument(
     metavar="STUDY", help="Run ids or names of studies to merge. Default: the latest study."
 )
-_PARAMETERS = [
+
+
+@taking(
     inspect.Parameter(
         "studies",
         inspect.Parameter.KEYWORD_ONLY,
@@ -23,16 +25,9 @@ _PARAMETERS = [
     text_option("out", "A folder for report.html, tables and figures.", "DIR"),
     text_option("timings", "A file from `segbench time`, to take the latencies from.", "FILE"),
     *options_of([ReportOptions]),
-]
-
-
+)
 def report(studies: list[str] | None, study: str | None, **settings: Any) -> None:
     """Say what to use, how sure that is and what it costs, from the tracking store alone."""
     from ..report import report
 
     report(*filter(None, studies or ()), *as_list(study or ""), **settings)
-
-
-report.__signature__ = inspect.Signature(_PARAMETERS)  # type: ignore[attr-defined]
-report.__annotations__ = {each.name: each.annotation for each in _PARAMETERS}
-app.command()(report)

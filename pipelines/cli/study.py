@@ -10,8 +10,10 @@ from ...preprocessing.options import DataOptions
 from ..options import GROUPS
 from .app import app, options_of, taking, text_option
 
+_CONFIG = text_option("config", "A YAML file of settings, or a shipped study's name.", "FILE")
 
-@taking(*options_of(GROUPS))
+
+@taking(_CONFIG, *options_of(GROUPS))
 def run(**settings: Any) -> None:
     """Tune and train every combination, and compare them.
 
@@ -28,6 +30,7 @@ def run(**settings: Any) -> None:
 
 
 @taking(
+    _CONFIG,
     text_option("out", "A folder for check.json and pictures.", "DIR"),
     *options_of([DataOptions]),
 )

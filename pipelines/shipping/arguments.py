@@ -1,13 +1,11 @@
 """What these commands are told, checked."""
 
-import tempfile
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from ...errors import InputError, UnknownNameError
+from ...errors import UnknownNameError
 from ..settings import validated
 
 Options = TypeVar("Options", bound=BaseModel)
@@ -26,13 +24,3 @@ class Arguments:
 
     def parsed(self, kind: type[Options]) -> Options:
         return validated(kind, self._given)
-
-
-def make_folder(path: Path) -> None:
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path).close()
-    except OSError as error:
-        raise InputError(
-            f"The folder {path} cannot be written to ({error.strerror}). Choose another with --out."
-        ) from error

@@ -13,8 +13,9 @@ from ...preprocessing.labels.classes import IGNORED
 from ...preprocessing.options import DataOptions
 from ...preprocessing.upkeep import cache_in_use
 from ..assessment import images_digest
+from ..settings import make_folder
 from ..terminal import Terminal
-from .arguments import Arguments, make_folder
+from .arguments import Arguments
 from .class_matching import match_classes
 from .foreign_masks import ForeignMasks
 from .labelled import Labelled, choose_split, read_all

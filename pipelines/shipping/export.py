@@ -19,8 +19,9 @@ from ..conversion import convert
 from ..deployment import DeploymentOptions, is_network
 from ..inference.manifest import MANIFEST
 from ..predictor import Predictor
+from ..settings import make_folder
 from ..terminal import Terminal
-from .arguments import Arguments, make_folder
+from .arguments import Arguments
 from .class_matching import match_classes
 from .description import TEST_VECTORS, describe
 from .labelled import Labelled, read_splits

@@ -17,9 +17,10 @@ from ...preprocessing.sources import File
 from ..deployment import Tiles
 from ..inference.manifest import Manifest
 from ..predictor import Predictor
+from ..settings import make_folder
 from ..terminal import Terminal
 from . import areas, pictures
-from .arguments import Arguments, make_folder
+from .arguments import Arguments
 from .jobs import Job, plan_jobs
 from .options import POSTPROCESS_SETTINGS, PredictOptions, TilingOptions
 from .sharing import images_at_once, room_for

@@ -24,9 +24,10 @@ from ...tracking.examples import example_image
 from ...tracking.method import machine
 from ..latency import medians, time_stages
 from ..predictor import Predictor
+from ..settings import make_folder
 from ..terminal import Terminal
 from ..workers.shares import Share
-from .arguments import Arguments, make_folder
+from .arguments import Arguments
 from .jobs import find_inputs
 from .options import TimeOptions
 from .stored import Stored, locate

@@ -14,12 +14,11 @@ from ...models.metrics import Objective
 from ...preprocessing.dataset import Dataset, evenly_spaced
 from ...preprocessing.feed import Feed
 from ...preprocessing.variants import Variant
-from ..assessment import assess, assess_trial, package
+from ..assessment import MOST_TRAIN_IMAGES_SCORED, assess, assess_trial, package
 from ..options import Recipe
 from ..tasks import peak_memory
 
 _IMAGES = 4
-_MOST_TRAIN_IMAGES_SCORED = 100
 
 
 class Costs(NamedTuple):
@@ -61,7 +60,7 @@ class RehearsalTask:
             size = sum(path.stat().st_size for path in folder.rglob("*"))
         rehearsing, trial, final = np.diff(marks).tolist()
         an_image = trial / len(few)
-        unscored = max(0, len(splits["train"]) - _MOST_TRAIN_IMAGES_SCORED)
+        unscored = max(0, len(splits["train"]) - MOST_TRAIN_IMAGES_SCORED)
         others = max(0, sum(map(len, splits.values())) - unscored - len(few))
         scoring = an_image * len(splits["val"]), final + an_image * others
         return Costs(

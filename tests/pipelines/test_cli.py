@@ -107,4 +107,18 @@ def test_names_that_the_output_cannot_encode_do_no_harm(root, monkeypatch):
 def test_an_out_that_is_a_file_is_refused_before_training():
     done = call("segbench", "run", "--out", save("taken", "mine"))
     assert (done.returncode, Path("taken").read_text()) == (2, "mine")
-    assert "cannot be made" in done.stderr
+    assert "cannot be written to" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("run --dry-run", "run --dry-run=true"),
+        ("run --fresh --seed 1", "run --fresh=true --seed 1"),
+        ("export --int8 model", "export --int8=true model"),
+        ("run --dry_run False", "run --dry_run False"),
+        ("run --flip true,false", "run --flip true,false"),
+    ],
+)
+def test_a_switch_needs_no_value(typed, meant):
+    assert cli.with_values_for_switches(typed.split()) == meant.split()
