@@ -15,7 +15,7 @@ def connected(clusters: np.ndarray, planes: np.ndarray, least_area: float) -> np
     starts = run_starts(flat, clusters.shape[1])
     neighbours = _touching(starts, clusters.shape[1])
     colours = planes.reshape(len(planes), -1)
-    parents = np.arange(len(starts) - 1).astype(np.int32)
+    parents = np.arange(len(starts) - 1)
     # A piece's root holds the sum of each band, and then its area.
     sums = np.zeros((len(parents), len(planes) + 1), np.float32)
     for run in range(len(parents)):
@@ -88,13 +88,13 @@ def _absorb(
         for piece, neighbour in ((one, other), (other, one)):
             if sums[piece, -1] < least_area and not gap >= gaps[piece]:
                 likest[piece], gaps[piece] = neighbour, gap
-    for piece in np.flatnonzero(likest >= 0):
-        if sums[_root(parents, piece), -1] < least_area:
+    for piece in range(len(likest)):
+        if likest[piece] >= 0 and sums[_root(parents, piece), -1] < least_area:
             _join(parents, sums, piece, likest[piece])
     return neighbours[:kept]
 
 
-@numba.njit(inline="always")
+@numba.njit(cache=True, nogil=True)
 def _root(parents: np.ndarray, run: int) -> int:
     while parents[run] != run:
         parents[run] = parents[parents[run]]
@@ -102,7 +102,7 @@ def _root(parents: np.ndarray, run: int) -> int:
     return run
 
 
-@numba.njit(inline="always")
+@numba.njit(cache=True, nogil=True)
 def _join(parents: np.ndarray, sums: np.ndarray, one: int, other: int) -> None:
     """The earlier root stays, so a root comes before all the runs of its piece."""
     one, other = _root(parents, one), _root(parents, other)

@@ -22,25 +22,25 @@ def slic(image: np.ndarray, count: int, compactness: float) -> np.ndarray:
     planes = np.ascontiguousarray(np.moveaxis(colours, 2, 0), np.float32)
     side = max(1.0, math.sqrt(height * width / count))
     rows, columns = (max(1, round(length / side)) for length in (height, width))
-    clusters = _cluster(planes, rows, columns, np.float32(compactness / side))
+    cell_of = np.arange(width, dtype=np.int32) * columns // width
+    clusters = _cluster(planes, rows, cell_of, np.float32(compactness / side))
     return connected(clusters, planes, _SMALLEST_SHARE * height * width / (rows * columns))
 
 
 @numba.njit(cache=True, nogil=True)
-def _cluster(planes: np.ndarray, rows: int, columns: int, weight: np.float32) -> np.ndarray:
+def _cluster(planes: np.ndarray, rows: int, cell_of: np.ndarray, weight: np.float32) -> np.ndarray:
     """k-means from a grid. A centre is its colours, then its row and column times `weight`."""
     bands, height, width = planes.shape
-    labels = np.empty((height, width), np.int32)
-    cell_of = (np.arange(width) * columns // width).astype(np.int32)
+    labels, columns = np.empty((height, width), np.int32), cell_of[-1] + 1
     for row in range(height):
-        labels[row] = cell_of + row * rows // height * columns
+        for column in range(width):
+            labels[row, column] = cell_of[column] + row * rows // height * columns
     centres = np.zeros((rows * columns, bands + 2), np.float32)
     stride = max(1, height // rows // _ROWS_IN_A_CELL)
-    _move_centres(planes, labels, centres, weight, 0, stride)
-    for turn in range(_ROUNDS):
-        _assign(planes, centres, cell_of, weight, turn % stride, stride, labels)
+    for turn in range(_ROUNDS + 1):
         _move_centres(planes, labels, centres, weight, turn % stride, stride)
-    _assign(planes, centres, cell_of, weight, 0, 1, labels)
+        following, every = ((turn + 1) % stride, stride) if turn < _ROUNDS else (0, 1)
+        _assign(planes, centres, cell_of, weight, following, every, labels)
     return labels
 
 
@@ -129,9 +129,9 @@ def _move_centres(
             sums[label, bands + 1] += column * weight
             for band in range(bands):
                 sums[label, band] += planes[band, row, column]
-    for label in np.flatnonzero(areas):
-        for part in range(bands + 2):
-            centres[label, part] = sums[label, part] / areas[label]
+    for centre in range(len(centres)):
+        for part in range(bands + 2 if areas[centre] else 0):
+            centres[centre, part] = sums[centre, part] / areas[centre]
 
 
 @numba.njit(cache=True, nogil=True)
@@ -147,7 +147,10 @@ def paint_means(image: np.ndarray, regions: np.ndarray) -> np.ndarray:
             for pixel in range(starts[run], starts[run + 1]):
                 total += values[np.uint64(pixel * bands + band)]
             sums[flat[starts[run]], band] += total
-    means = (sums[:, :bands] / np.maximum(sums[:, bands:], 1)).astype(np.float32)
+    means = np.empty((len(sums), bands), np.float32)
+    for region in range(len(sums)):
+        for band in range(bands):
+            means[region, band] = sums[region, band] / max(sums[region, bands], 1)
     painted = np.empty((flat.size, bands), np.float32)
     for band in range(bands):
         for pixel in range(flat.size):
