@@ -21,13 +21,12 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 from scipy import ndimage
-from skimage import color, feature, segmentation, transform
-from sklearn.metrics import pairwise_distances_argmin
-
 from segbench.preprocessing.options import Size
 from segbench.preprocessing.resizing import reduce_image
 from segbench.preprocessing.steps import colour, lbp, superpixels
 from segbench.preprocessing.variants import Variant
+from skimage import color, feature, segmentation, transform
+from sklearn.metrics import pairwise_distances_argmin
 
 ROUNDS = 5
 REGIONS = 400
@@ -151,7 +150,9 @@ def compare_superpixels(images: np.ndarray, truths: list[np.ndarray], contrib: s
             subprocess.run([contrib, "-c", CONTRIB, given, taken, str(REGIONS)], check=True)
             with np.load(taken) as stored:
                 found["OpenCV"], times["OpenCV"] = stored["regions"], stored["seconds"]
-    print("\n| SLIC | ms | Regions | Boundary recall | Achievable accuracy |\n|---|--:|--:|--:|--:|")
+    print(
+        "\n| SLIC | ms | Regions | Boundary recall | Achievable accuracy |\n|---|--:|--:|--:|--:|"
+    )
     for name, regions in found.items():
         count, recall, accuracy = np.mean(list(map(quality, regions, truths)), axis=0)
         cells = f"{1000 * np.median(times[name]):.1f} | {count:.0f} | {recall:.3f} | {accuracy:.3f}"

@@ -55,6 +55,8 @@ class Feed:
         }
         seconds = {key: cost for key, cost in cache.recall(work).items() if key in cache}
         missing = [key for key in work if key not in seconds]
+        for key in missing[:1]:  # Once ahead, so that compiling is not counted as its cost.
+            self._segment(*work[key])
         costs = map_ahead(lambda key: self._segment(*work[key]), missing)
         seconds.update(zip(missing, costs, strict=True))
         cache.remember({key: seconds[key] for key in missing})

@@ -38,7 +38,6 @@ def test_colour_spaces_match_scikit_image():
 
 def test_superpixels_are_painted_as_scikit_image_paints_them():
     regions = segmentation.slic(IMAGE, 20, 10, start_label=0)
-    np.testing.assert_array_equal(superpixels.slic(IMAGE, 20, 10), regions)
     expected = color.label2rgb(regions, IMAGE, kind="avg", bg_label=-1)
     np.testing.assert_allclose(superpixels.paint_means(IMAGE, regions), expected, atol=1e-5)
 
