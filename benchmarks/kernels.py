@@ -30,6 +30,7 @@ from sklearn.metrics import pairwise_distances_argmin
 
 ROUNDS = 5
 REGIONS = 400
+PEERS_REGIONS = 500
 CONTRIB = """
 import sys, time, cv2, numpy as np
 cv2.setNumThreads(1)
@@ -139,7 +140,7 @@ def compare_superpixels(images: np.ndarray, truths: list[np.ndarray], contrib: s
     """The peers are asked for more regions, so that they end with at least as many as ours."""
     cutters = {
         "Ours": lambda image: superpixels.slic(image, REGIONS, 10),
-        "scikit-image": lambda image: segmentation.slic(image, REGIONS * 5 // 4, 10),
+        "scikit-image": lambda image: segmentation.slic(image, PEERS_REGIONS, 10),
     }
     found = {name: list(map(cut, images)) for name, cut in cutters.items()}
     times = {name: [seconds(partial(cut, one)) for one in images] for name, cut in cutters.items()}
@@ -147,7 +148,7 @@ def compare_superpixels(images: np.ndarray, truths: list[np.ndarray], contrib: s
         with tempfile.TemporaryDirectory() as folder:
             given, taken = f"{folder}/images.npy", f"{folder}/regions.npz"
             np.save(given, images)
-            subprocess.run([contrib, "-c", CONTRIB, given, taken, str(REGIONS)], check=True)
+            subprocess.run([contrib, "-c", CONTRIB, given, taken, str(PEERS_REGIONS)], check=True)
             with np.load(taken) as stored:
                 found["OpenCV"], times["OpenCV"] = stored["regions"], stored["seconds"]
     print(

@@ -59,6 +59,7 @@ def multiply(archive: Archive, store: Store, shape: tuple[int, int, int]) -> Non
         axes = {"variant": "rgb", "model": "unet", "width": number // 10, "crop": number % 10}
         run = study.child("combination", str(number))
         tags = {"segbench.axes": json.dumps(axes), "segbench.key": number, "optuna.study": run.id}
+        tags["segbench.position"] = number
         for at in range(seeds):
             final = finals[at % len(finals)]
             # They tie, so the first few are those whose curves are drawn.

@@ -81,7 +81,14 @@ def study(tmp_path_factory, _own_home):
     write_folder(folder / "my data", 14, lambda labels, _: np.where(labels == 3, 255, labels * 2))
     save(folder / "my data/classes.json", json.dumps({"<b>x</b>": 0, "=1+1": 2, "it's $a_b$": 4}))
     save(folder / "study.yaml", "variant: hsv\ntrials: 2\nepochs: 8\nsize: 36x24\nwidth: 8\n")
-    settings = ("config=study.yaml", "data=my data", "variant=rgb_lbp", "batch_size=2", "out=out")
+    settings = (
+        "config=study.yaml",
+        "data=my data",
+        "variant=rgb_lbp",
+        "batch_size=2",
+        "out=out",
+        "workers=1",
+    )
     parameters = [part for setting in settings for part in ("-P", setting)]
     done = call("mlflow", "run", CHECKOUT, "--env-manager", "local", *parameters, cwd=folder)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -31,6 +31,8 @@ _ENDLESS_PATIENCE = 1000
 
 @dataclass(frozen=True)
 class Entrant:
+    position: int
+    """In the study's grid. Its run may start at any time, or be adopted from another study."""
     combination: Combination
     options: StudyOptions
     dataset: Dataset
@@ -78,6 +80,7 @@ class Entrant:
         return {
             "segbench.key": digest(self.training_key, self.deployment, self.options.folds),
             "segbench.training_key": self.training_key,
+            "segbench.position": str(self.position),
             "segbench.axes": json.dumps(self.combination.axes),
             **{f"segbench.{part}_digest": value for part, value in self.dataset.digests.items()},
         }
@@ -101,7 +104,7 @@ class Entrant:
 
 def admit(plan: Plan, store: Store, out: Path, terminal: Terminal) -> list[Entrant]:
     """The plan's combinations, if the data and all else that they need is in order."""
-    options, entrants = plan.options, []
+    options, entrants = plan.options, list[Entrant]()
     datasets = {
         each: checked_dataset(each, store, out, terminal)[0]
         for each in dict.fromkeys(one.recipe.data_options for one in plan.combinations)
@@ -117,7 +120,8 @@ def admit(plan: Plan, store: Store, out: Path, terminal: Terminal) -> list[Entra
         path = find_weights(recipe) if "weights" in recipe.in_use() else None
         if path and path not in hashes:
             hashes[path] = xxhash.xxh3_128_hexdigest(path.read_bytes())
-        entrants.append(Entrant(combination, options, *data[recipe.data_options], hashes[path]))
+        own = *data[recipe.data_options], hashes[path]
+        entrants.append(Entrant(len(entrants), combination, options, *own))
     return entrants
 
 

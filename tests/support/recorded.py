@@ -48,7 +48,7 @@ def record(*combinations, name="study", tags=None, **settings):
     with Run.open_study(Store.current(), name, TAGS | (tags or {})) as study:
         study.log(params={f"settings.{key}": value for key, value in settings.items()})
         for position, each in enumerate(combinations):
-            _record(study, each, np.random.default_rng([position, settings.get("seed", 0)]))
+            _record(study, each, position, settings.get("seed", 0))
     return study
 
 
@@ -62,11 +62,12 @@ def write_timings(*latencies):
     return save("timings.json", json.dumps(content))
 
 
-def _record(study, own, rng):
-    with study.child("combination", f"{own.variant} {own.model}") as run:
+def _record(study, own, position, seed):
+    rng, place = np.random.default_rng([position, seed]), {"segbench.position": position}
+    with study.child("combination", f"{own.variant} {own.model}", place) as run:
         if not own.finals:
             shape = own.seeds, own.folds or 1
-            own.finals = [_final(run, own, *place, rng) for place in np.ndindex(shape)]
+            own.finals = [_final(run, own, *slot, rng) for slot in np.ndindex(shape)]
         axes = {"variant": own.variant, "model": own.model, **own.axes}
         tags = {f"segbench.final.{at}": final for at, final in enumerate(own.finals)}
         tags |= {"segbench.axes": json.dumps(axes), "segbench.model_uri": own.uri}

@@ -237,3 +237,12 @@ def test_notes_on_training():
     assert list(at_an_edge(trial(1e-4, 0.5))) == ["rate=0.0001 is at the edge of 0.0001 to 1"]
     draws = np.random.default_rng(0).random((40, 2)).tolist()
     assert importances([trial(10 ** (-4 * x), y) for x, y in draws])["rate"] > 0.7
+
+
+@pytest.mark.parametrize(("counts", "is_said"), [((40, 90), True), ((90, 90), False)])
+def test_forests_that_held_different_numbers_of_images_are_pointed_out(counts, is_said):
+    forests = Combination("rgb", "forest"), Combination("rgb_hog", "forest")
+    study = record(*forests)
+    for forest, count in zip(forests, counts, strict=True):
+        study.client.log_metric(forest.finals[0], "curve/images", count)
+    assert ("from 40 images and others from 90" in words(study)) == is_said

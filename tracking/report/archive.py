@@ -48,9 +48,10 @@ class Archive:
         return list({each.info.run_id: each for each in found}.values())
 
     def combinations(self, study: Record) -> list[Record]:
-        """Oldest first."""
+        """In the order of the study's grid."""
         own = f"tags.`segbench.study` = '{_pattern(study.info.run_id)}'"
-        return list(self._search("combination", own))[::-1]
+        found = self._search("combination", own)
+        return sorted(found, key=lambda run: int(run.data.tags["segbench.position"]))
 
     def finals(self, ids: Sequence[str]) -> dict[str, Record]:
         """Without those that were deleted."""

@@ -44,6 +44,13 @@ def cautions(comparison: Comparison) -> Iterator[str]:
     if not all(each.val.covers_seeds for each in comparison.grid):
         yield "With one seed, the intervals cover only the choice of images. Try seeds=3."
     yield from _thin_evidence(comparison)
+    measured = (entry.finals[0].data.metrics for entry in entries)
+    held = {metrics["curve/images"] for metrics in measured if "curve/images" in metrics}
+    if len(held) > 1:
+        yield (
+            f"Some forests learned from {min(held):,.0f} images and others from {max(held):,.0f}, "
+            "which favours those with fewer channels. Raise `forest_mb` or `minutes`."
+        )
     judged, ground = comparison.recommended or leader, comparison.ground
     if judged.val.value <= ground.floor("val") or 0 < judged.val.low <= ground.floor("val"):
         yield (
