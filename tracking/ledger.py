@@ -23,6 +23,7 @@ _OWNER = "segbench.owner"
 _STUDY = "segbench.study"
 _WORK = "segbench.work"
 _JOB = "segbench.job"
+_RUNNING = "attributes.status = 'RUNNING'"
 _PROJECT_TAGS = ("mlflow.source.name", "mlflow.project.entryPoint", "mlflow.user")
 
 
@@ -55,7 +56,7 @@ class Ledger:
     def close_abandoned_runs(self) -> None:
         """End as KILLED the runs that a dead study left RUNNING."""
         own = self.study.record.data.tags
-        for record in self._search("attributes.status = 'RUNNING'"):
+        for record in self._search(_RUNNING):
             tags = record.data.tags
             if tags.get("segbench.home") == self.locks.home:
                 is_abandoned = not self.locks.is_held(tags[_OWNER])
@@ -69,10 +70,10 @@ class Ledger:
 
     def conclude(self) -> None:
         """From here on, later studies may reuse this one's work, but not take it away."""
+        self.close_abandoned_runs()
         # A request that was sent again, because its answer was lost, made a run that nobody used.
-        unused = f"attributes.status = 'RUNNING' and tags.`{_STUDY}` = '{self.study.id}'"
-        for record in self._search(unused):
-            if record.info.run_id != self.study.id:
+        for record in self._search(f"{_RUNNING} and tags.`{_OWNER}` = '{self.owner}'"):
+            if record.info.run_id != self.study.id and not record.data.params:
                 self.study.client.delete_run(record.info.run_id)
         self.study.log(tags={"segbench.concluded": True})
 
@@ -100,8 +101,9 @@ class Ledger:
         tags = combination.data.tags
         if combination.info.experiment_id != self.study.experiment_id:
             return False
-        is_concluded = "segbench.concluded" in self.study.client.get_run(tags[_STUDY]).data.tags
-        return not is_concluded and not self.locks.is_held(tags[_OWNER])
+        studies = self.find({"segbench.level": "study", _STUDY: tags[_STUDY]})
+        is_interrupted = any("segbench.concluded" not in each.data.tags for each in studies)
+        return is_interrupted and not self.locks.is_held(tags[_OWNER])
 
     def _adopt(
         self, combination: Record, name: str, lineage: Mapping[str, str], jobs: list[Record]
@@ -110,8 +112,7 @@ class Ledger:
         for job in jobs:
             if job.data.tags[PARENT] == combination.info.run_id:
                 client.set_tag(job.info.run_id, _STUDY, self.study.id)
-        if client.get_run(former).info.lifecycle_stage == "active":
-            client.set_tag(former, "segbench.continued_in", self.study.id)
+        client.set_tag(former, "segbench.continued_in", self.study.id)
         return self.study.adopt(combination, name, lineage)
 
     def _search(self, query: str) -> list[Record]:
@@ -157,7 +158,7 @@ class Work:
         for record in self.jobs:
             tags = record.data.tags
             if tags.get(tag) == job and OUTCOME in tags and self._is_whole(record):
-                if record.info.status == "KILLED":  # Between getting its outcome and ending.
+                if record.info.status in ("KILLED", "RUNNING"):  # Cut off after its outcome.
                     status = "FINISHED" if tags[OUTCOME] in ("complete", "pruned") else "FAILED"
                     self.run.client.set_terminated(record.info.run_id, status)
                 return record

@@ -131,7 +131,8 @@ class _Keeper:
 
     def start(self, models: list[str], threads: int) -> tuple[str, str, str]:
         context = require("ray", extra="cluster").get_runtime_context()
-        self._holds = ExitStack()
+        with cache_in_use():  # An actor is killed, so it trims the cache as it starts.
+            self._holds = ExitStack()
         self._holds.enter_context(cache_in_use())
         self._folder = Cache().root / "tasks" / context.get_actor_id()
         self._process = Process(models, Share(threads), self._folder.with_suffix(".log"))
@@ -140,7 +141,6 @@ class _Keeper:
         return name, self._process.hardware, code_digest()
 
     def begin(self, task: Any, files: Files) -> tuple[Reply, Files]:
-        shutil.rmtree(self._folder, ignore_errors=True)
         self._paths = {key: self._folder / key / path.name for key, path in _paths_of(task).items()}
         self._stamps: dict[Path, int] = {}
         _write(files, self._paths)
@@ -149,11 +149,17 @@ class _Keeper:
         if key not in self._datasets:
             with tempfile.TemporaryDirectory() as state:
                 self._datasets[key] = cached_here(task.dataset, Path(state))
-        reply = self._process.begin(replace(task, dataset=self._datasets[key], **self._paths))
-        return reply, _changed(self._paths, self._stamps)
+        own = replace(task, dataset=self._datasets[key], **self._paths)
+        return self._with_files(self._process.begin(own))
 
     def answer(self, keep_going: bool) -> tuple[Reply, Files]:
-        return self._process.answer(keep_going), _changed(self._paths, self._stamps)
+        return self._with_files(self._process.answer(keep_going))
+
+    def _with_files(self, reply: Reply) -> tuple[Reply, Files]:
+        files = _changed(self._paths, self._stamps)
+        if reply[0] != "check":
+            shutil.rmtree(self._folder, ignore_errors=True)
+        return reply, files
 
 
 def _paths_of(task: object) -> dict[str, Path]:

@@ -159,6 +159,21 @@ def test_a_study_that_dies_again_and_again_equals_an_unbroken_one(run, monkeypat
     assert not list(Path(".segbench/mlflow/checkpoints").glob("*"))
 
 
+def test_only_the_runs_of_our_own_dead_launchers_are_closed(run, monkeypatch):
+    run(trials=0)
+    client, launched = client_of("."), {"mlflow.project.entryPoint": "main", "mlflow.user": "me"}
+    dead, foreign, own = (
+        client.create_run("0", tags=launched | {"mlflow.source.name": source}).info.run_id
+        for source in ("ours", "another project", "ours")
+    )
+    client.delete_run(*ids("study"))
+    monkeypatch.setenv("MLFLOW_RUN_ID", own)
+    run(trials=0)
+    statuses = [client.get_run(each).info.status for each in (dead, foreign, own)]
+    assert statuses == ["KILLED", "RUNNING", "FINISHED"]
+    assert len(ids("final")) == 1
+
+
 def test_runs_of_a_newer_format_are_refused_by_name(run):
     run(trials=0)
     client_of(".").set_tag(min(ids("combination")), "segbench.format", "2")
