@@ -131,8 +131,9 @@ class _Keeper:
 
     def start(self, models: list[str], threads: int) -> tuple[str, str, str]:
         context = require("ray", extra="cluster").get_runtime_context()
-        with cache_in_use():  # An actor is killed, so it trims the cache as it starts.
-            self._holds = ExitStack()
+        with cache_in_use():
+            pass  # Leaving trims the cache. An actor never leaves again, because it is killed.
+        self._holds = ExitStack()
         self._holds.enter_context(cache_in_use())
         self._folder = Cache().root / "tasks" / context.get_actor_id()
         self._process = Process(models, Share(threads), self._folder.with_suffix(".log"))

@@ -18,7 +18,7 @@ _THREAD_VARIABLES = (
     "NUMBA_NUM_THREADS",
 )
 _MEMORY_FOR_A_WORKER = 4 * 2**30
-# We take a training's speed to grow as its threads to this power, as it did from one to two.
+# A guess: a training's speed grows as its threads to this power. Only two cores were measured.
 _SCALING = 0.7
 
 
