@@ -180,8 +180,8 @@ def test_wrong_timings_are_refused(three, content, message):
 def test_what_has_no_result_is_named():
     lost = Combination("lab")
     study = record(Combination(), lost)
-    study.child("combination", "hsv unet").end(RuntimeError("no memory"))
-    study.child("combination", "lbp unet")
+    study.child("combination", "hsv unet", {"segbench.position": 2}).end(RuntimeError("no memory"))
+    study.child("combination", "lbp unet", {"segbench.position": 3})
     study.client.delete_run(lost.finals[1])
     assert list(results(study.id).variant) == ["rgb"]
     for part in ("hsv unet failed: no memory", "lbp unet did not finish", "was deleted"):
