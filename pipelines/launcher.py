@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from .. import __path__ as package_path
 from ..tracking.store import Store
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM)
@@ -57,6 +58,13 @@ def _follow(launcher: psutil.Process) -> None:
         while launcher.is_running() and launcher.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.2)
     os.kill(os.getpid(), signal.SIGTERM)
+
+
+def serving(module: str) -> list[str]:
+    """The command that runs a module's `serve` in a new process, on this very copy of segbench."""
+    home = str(Path(package_path[0]).parent)
+    program = f"import sys; sys.path.insert(0, {home!r}); from {module} import serve; serve()"
+    return [sys.executable, "-P", "-c", program]
 
 
 def command(program: str, store: Store) -> str:

@@ -6,6 +6,7 @@ gives it an outcome, and every other step can be repeated. So a study may die at
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 from uuid import uuid4
 
@@ -14,7 +15,7 @@ from mlflow.exceptions import MlflowException
 
 from ..errors import InputError
 from .locks import Locks
-from .runs import FORMAT_VERSION, PARENT, Run
+from .runs import FORMAT_VERSION, PARENT, Run, paged
 
 OUTCOME = "segbench.outcome"
 MODEL_URI = "segbench.model_uri"
@@ -117,13 +118,8 @@ class Ledger:
 
     def _search(self, query: str) -> list[Record]:
         client = self.study.client
-        experiments = [each.experiment_id for each in client.search_experiments()]
-        page = client.search_runs(experiments, query)
-        found = list(page)
-        while page.token:
-            page = client.search_runs(experiments, query, page_token=page.token)
-            found += page
-        return found
+        experiments = [each.experiment_id for each in paged(client.search_experiments)]
+        return list(paged(partial(client.search_runs, experiments, query)))
 
 
 class Job(NamedTuple):

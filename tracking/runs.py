@@ -7,12 +7,12 @@ import glob
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from uuid import uuid4
 
 from mlflow import MlflowClient
@@ -170,6 +170,13 @@ def _impatient() -> Iterator[None]:
     finally:
         if is_ours:
             MLFLOW_HTTP_REQUEST_MAX_RETRIES.unset()
+
+
+def paged(search: Callable[..., Any]) -> Iterator[Any]:
+    """All the results of one of the client's searches."""
+    yield from (page := search())
+    while page.token:
+        yield from (page := search(page_token=page.token))
 
 
 def latest_combinations(client: MlflowClient) -> tuple[str, list[str]] | None:

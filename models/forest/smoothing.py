@@ -3,6 +3,8 @@
 import numba
 import numpy as np
 
+from ..spreading import spread_across, spread_down
+
 _FURTHEST = 10
 """How many cells a vote carries over a flat area."""
 _SWEEPS = 2
@@ -24,31 +26,9 @@ def smooth(cells: np.ndarray, guide: np.ndarray, strength: float) -> np.ndarray:
     )
     smoothed = cells.copy()
     for sweep in range(_SWEEPS):
-        _sweep(smoothed, np.exp(-(2**sweep) * down), np.exp(-(2**sweep) * across))
+        spread_down(smoothed, np.exp(-(2**sweep) * down))
+        spread_across(smoothed, np.exp(-(2**sweep) * across))
     return smoothed
-
-
-@numba.njit(cache=True, nogil=True)
-def _sweep(cells: np.ndarray, down: np.ndarray, across: np.ndarray) -> None:
-    """Blend each cell with its neighbours: downwards, upwards, rightwards and leftwards."""
-    rows, columns, _ = cells.shape
-    for row in range(rows - 1):
-        for column in range(columns):
-            _blend(cells[row + 1, column], cells[row, column], down[row, column])
-    for row in range(rows - 2, -1, -1):
-        for column in range(columns):
-            _blend(cells[row, column], cells[row + 1, column], down[row, column])
-    for row in range(rows):
-        for column in range(columns - 1):
-            _blend(cells[row, column + 1], cells[row, column], across[row, column])
-        for column in range(columns - 2, -1, -1):
-            _blend(cells[row, column], cells[row, column + 1], across[row, column])
-
-
-@numba.njit(inline="always")
-def _blend(own: np.ndarray, other: np.ndarray, share: float) -> None:
-    for at in range(len(own)):
-        own[at] += share * (other[at] - own[at])
 
 
 def enlarge(cells: np.ndarray, side: int, size: tuple[int, ...]) -> np.ndarray:

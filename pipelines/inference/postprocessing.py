@@ -7,10 +7,10 @@ import math
 from collections.abc import Callable, Iterator
 
 import cv2
-import numba
 import numpy as np
 
 from ...models.decision import probabilities
+from ...models.spreading import spread_across, spread_down
 from ...preprocessing.options import Size
 from ...preprocessing.resizing import reduce_image
 from ...preprocessing.steps.superpixels import paint_means, slic
@@ -74,31 +74,9 @@ def smooth(shares: np.ndarray, image: np.ndarray, radius: float) -> np.ndarray:
     for later_passes in reversed(range(_SMOOTHING_PASSES)):
         deviation = radius * math.sqrt(3 / (4**_SMOOTHING_PASSES - 1)) * 2**later_passes
         decay = np.float32(-math.sqrt(2) / deviation)
-        _spread(shares, np.exp(decay * across), np.exp(decay * down))
+        spread_across(shares, np.exp(decay * across))
+        spread_down(shares, np.exp(decay * down))
     return shares
-
-
-@numba.njit(cache=True, nogil=True)
-def _spread(shares: np.ndarray, across: np.ndarray, down: np.ndarray) -> None:
-    """Each pixel takes on part of its neighbour: to the right, left, down and up in turn."""
-    height, width, _ = shares.shape
-    for row in range(height):
-        for column in range(width - 1):
-            _pull(shares, row, column + 1, row, column, across[row, column])
-        for column in range(width - 2, -1, -1):
-            _pull(shares, row, column, row, column + 1, across[row, column])
-    for row in range(height - 1):
-        for column in range(width):
-            _pull(shares, row + 1, column, row, column, down[row, column])
-    for row in range(height - 2, -1, -1):
-        for column in range(width):
-            _pull(shares, row, column, row + 1, column, down[row, column])
-
-
-@numba.njit(inline="always")
-def _pull(shares: np.ndarray, y: int, x: int, from_y: int, from_x: int, weight: float) -> None:
-    for label in range(shares.shape[2]):
-        shares[y, x, label] += weight * (shares[from_y, from_x, label] - shares[y, x, label])
 
 
 def vote(shares: np.ndarray, image: np.ndarray, side: int) -> np.ndarray:

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import psutil
 
-from ... import __path__ as package_path
 from ...errors import InputError, SegbenchError
 from ...preprocessing.cache import atomic
 from ...preprocessing.dataset import evenly_spaced
@@ -23,6 +22,7 @@ from ...preprocessing.sources import File
 from ...tracking.examples import example_image
 from ...tracking.method import machine
 from ..latency import medians, time_stages
+from ..launcher import serving
 from ..predictor import Predictor
 from ..settings import make_folder
 from ..terminal import Terminal
@@ -83,15 +83,14 @@ def _measure(
     stored: Stored, images: Sequence[Path], threads: int, seconds: float
 ) -> dict[str, Any]:
     """In a process of its own, so that the threads and the memory are this model's alone."""
-    manifest, home = stored.manifest, str(Path(package_path[0]).parent)
-    program = f"import sys; sys.path.insert(0, {home!r}); from {__name__} import serve; serve()"
+    manifest = stored.manifest
     with tempfile.TemporaryDirectory() as scratch:
         answer, made_up = Path(scratch, "answer.json"), Path(scratch, "image")
         if not images:
             made_up.write_bytes(example_image(manifest.intake, *manifest.typical_size))
         words = map(str, [answer, stored.folder, seconds, *(images or [made_up])])
         done = subprocess.run(
-            [sys.executable, "-P", "-c", program, *words],
+            [*serving(__name__), *words],
             env=os.environ | Share(threads).environment,
             capture_output=True,
             encoding="utf-8",

@@ -23,6 +23,7 @@ from ...errors import InputError
 from ...models import MODELS
 from ...models.interface import Check, DivergedError
 from ...tracking.method import machine
+from ..launcher import serving
 from ..tasks import Task
 from .shares import Share
 from .worker import PrunedError, Reply, TaskError, Worker
@@ -65,13 +66,10 @@ class Process(Worker):
         return TaskError(f"The training process died with code {code}.{hint} See {self._log}.")
 
     def _start(self) -> subprocess.Popen[bytes]:
-        package = sys.modules[__name__.partition(".")[0]]
-        home = str(Path(package.__path__[0]).parent)
-        program = f"import sys; sys.path.insert(0, {home!r}); from {__name__} import serve; serve()"
         self._log.parent.mkdir(parents=True, exist_ok=True)
         with self._log.open("ab") as log:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-c", program, *self._models],
+                [*serving(__name__), *self._models],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

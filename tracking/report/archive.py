@@ -4,7 +4,7 @@ import itertools
 import json
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from ...errors import InputError
 from ...preprocessing.problems import listed
-from ..runs import FORMAT_VERSION
+from ..runs import FORMAT_VERSION, paged
 
 __all__ = ["NO_STUDY", "Archive", "Record", "json_tag"]
 
@@ -29,7 +29,7 @@ _PAGE = 500
 class Archive:
     def __init__(self, client: MlflowClient) -> None:
         self.client = client
-        self._experiments = [each.experiment_id for each in _paged(client.search_experiments)]
+        self._experiments = [each.experiment_id for each in paged(client.search_experiments)]
 
     def studies(self, wanted: Sequence[str]) -> list[Record]:
         """By run id, its start, or name. With none, the newest that finished a combination."""
@@ -98,19 +98,11 @@ class Archive:
     def _search(self, level: str, *conditions: str) -> Iterator[Record]:
         """Newest first."""
         query = " and ".join([f"tags.`segbench.level` = '{level}'", *conditions])
-        return _paged(partial(self.client.search_runs, self._experiments, query))
+        return paged(partial(self.client.search_runs, self._experiments, query, max_results=_PAGE))
 
 
 def json_tag(run: Record, name: str) -> Any:
     return json.loads(run.data.tags[name])
-
-
-def _paged(search: Callable[..., Any]) -> Iterator[Any]:
-    page = search(max_results=_PAGE)
-    yield from page
-    while page.token:
-        page = search(max_results=_PAGE, page_token=page.token)
-        yield from page
 
 
 def _pattern(text: str) -> str:
