@@ -11,7 +11,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import refuse_newer_format
 from ..preprocessing.cache import atomic
 
 FORMAT_VERSION = 1
@@ -42,8 +42,7 @@ class Checkpoint:
         except (BadZipFile, EOFError, ValueError):  # Cut short by a loss of power.
             return None
         facts = json.loads(str(arrays.pop(_FACTS)))
-        if (version := facts.pop("version")) > FORMAT_VERSION:
-            raise InputError(f"{self.path} has checkpoint format {version}. Upgrade segbench.")
+        refuse_newer_format(self.path, "checkpoint", facts.pop("version"), FORMAT_VERSION)
         return State(facts, arrays)
 
     def offer(self, state: Callable[[], State]) -> None:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import refuse_newer_format
 from ..models.decision import best_labels
 from ..models.metrics import Scores
 from ..preprocessing.feed import Feed
@@ -28,8 +28,7 @@ class Evaluation:
     def load(cls, path: Path) -> Self:
         """What `save` wrote. Its scores lack the loss."""
         with np.load(path) as stored:
-            if stored["version"] > FORMAT_VERSION:
-                raise InputError(f"{path} has format {stored['version']}. Upgrade segbench.")
+            refuse_newer_format(path, "confusion", stored["version"], FORMAT_VERSION)
             scores, counts = Scores.empty(len(stored["classes"])), stored["counts"]
             np.add.at(scores.confusion, (counts[:, 1], counts[:, 2]), counts[:, 3])
             return cls(scores, stored["images"].tolist(), stored["groups"].tolist(), counts)

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, refuse_newer_format
 from .cache import atomic, digest
 from .labels.classes import IGNORED, Legend
 from .problems import Problems, listed
@@ -156,8 +156,7 @@ def _units(examples: Sequence[Example], legend: Legend, seed: int) -> list[_Unit
 
 def _draw_remembering(units: list[_Unit], shares: Mapping[str, float], memory: Path) -> None:
     stored: dict[str, Any] = read_json(memory) if memory.exists() else {"version": FORMAT_VERSION}
-    if stored["version"] > FORMAT_VERSION:
-        raise InputError(f"{memory} has split format {stored['version']}. Upgrade segbench.")
+    refuse_newer_format(memory, "split", stored["version"], FORMAT_VERSION)
     by_content, by_name = stored.setdefault("by_content", {}), stored.setdefault("by_name", {})
     for unit in units:
         known = [by_content.get(each.image.digest) for each in unit.examples]

@@ -20,3 +20,9 @@ class UnknownNameError(InputError):
         nearest = get_close_matches(name.lower(), choices, n=1)
         hint = f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from {', '.join(choices)}."
         super().__init__(f"Unknown {kind} '{name}'. {hint}")
+
+
+def refuse_newer_format(holder: object, kind: str, found: int, known: int) -> None:
+    """Raise `InputError` if a later segbench wrote what `holder` names."""
+    if found > known:
+        raise InputError(f"{holder} has {kind} format {found}. Upgrade segbench.")

@@ -13,7 +13,7 @@ from uuid import uuid4
 from mlflow.entities import Run as Record
 from mlflow.exceptions import MlflowException
 
-from ..errors import InputError
+from ..errors import refuse_newer_format
 from .locks import Locks
 from .runs import FORMAT_VERSION, PARENT, Run, paged
 
@@ -49,9 +49,8 @@ class Ledger:
         wanted = {**tags, "segbench.home": self.locks.home}
         found = self._search(" and ".join(f"tags.`{key}` = '{wanted[key]}'" for key in wanted))
         for record in found:
-            if (version := int(record.data.tags["segbench.format"])) > FORMAT_VERSION:
-                run = record.info.run_id
-                raise InputError(f"The run {run} has run format {version}. Upgrade segbench.")
+            version = int(record.data.tags["segbench.format"])
+            refuse_newer_format(f"The run {record.info.run_id}", "run", version, FORMAT_VERSION)
         return found
 
     def close_abandoned_runs(self) -> None:

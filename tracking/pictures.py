@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from PIL import Image
 
-from ..errors import InputError
+from ..errors import refuse_newer_format
 from ..preprocessing.dataset import evenly_spaced
 
 FORMAT_VERSION = 1
@@ -89,11 +89,7 @@ def channel_pictures(planes: dict[str, np.ndarray]) -> dict[str, bytes]:
 
 def load_arrays(path: Path, version: int) -> dict[str, np.ndarray]:
     with np.load(path) as file:
-        if file["version"] > version:
-            raise InputError(
-                f"{path.name} is of version {file['version']}, and this segbench reads version "
-                f"{version}. Upgrade segbench."
-            )
+        refuse_newer_format(path.name, path.stem, file["version"], version)
         return dict(file)
 
 

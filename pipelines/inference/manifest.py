@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from ...errors import InputError
+from ...errors import InputError, refuse_newer_format
 from ...models import MODELS
 from ...preprocessing.images import Intake
 from ...preprocessing.labels.classes import SemanticClass
@@ -51,11 +51,12 @@ class Manifest(BaseModel, frozen=True):
             raise InputError(f"{folder} holds no {MANIFEST}, so it is not a segbench predictor.")
         try:
             stored = json.loads(path.read_bytes())
-            if (found := stored["version"]) <= FORMAT_VERSION:
-                return cls.model_validate(stored)
+            refuse_newer_format(folder, "model", stored["version"], FORMAT_VERSION)
+            return cls.model_validate(stored)
+        except InputError:
+            raise
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged. Copy or export the model again.") from error
-        raise InputError(f"{folder} has model format {found}. Upgrade segbench.")
 
     def is_tiled(self, size: Size, tiles: Tiles = "auto") -> bool:
         """Shrinking a much larger image to the working size would shrink its objects too."""

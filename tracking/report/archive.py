@@ -15,7 +15,7 @@ from mlflow.entities import Run as Record
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from ...errors import InputError
+from ...errors import InputError, refuse_newer_format
 from ...preprocessing.problems import listed
 from ..runs import FORMAT_VERSION, paged
 
@@ -41,10 +41,8 @@ class Archive:
         if not found:
             raise InputError(NO_STUDY)
         for study in found:
-            if (version := int(study.data.tags["segbench.format"])) > FORMAT_VERSION:
-                raise InputError(
-                    f"Study {study.info.run_id} has format {version}. Upgrade segbench."
-                )
+            version = int(study.data.tags["segbench.format"])
+            refuse_newer_format(f"Study {study.info.run_id}", "run", version, FORMAT_VERSION)
         return list({each.info.run_id: each for each in found}.values())
 
     def combinations(self, study: Record) -> list[Record]:

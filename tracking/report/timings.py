@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, NonNegativeFloat, PositiveFloat, ValidationError
 
-from ...errors import InputError
+from ...errors import InputError, refuse_newer_format
 from ...preprocessing.text_files import read_json
 from .entries import Entry
 
@@ -60,8 +60,8 @@ def timed_on(entry: Entry) -> str:
 def _read(path: Path) -> _Timings:
     content = read_json(path)
     version = content.get("version") if isinstance(content, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(f"{path} has format {version}. Upgrade segbench.")
+    if isinstance(version, int):
+        refuse_newer_format(path, "timings", version, FORMAT_VERSION)
     try:
         return _Timings.model_validate(content)
     except ValidationError as failure:
