@@ -2,10 +2,14 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/installed
 PACKAGES := pipelines preprocessing models tracking
+# For `bench`. Any environment that has the peers' requirements will do.
+PEERS ?= .peers
+LENGTH ?= short
+TABLE ?= build/bench.md
 
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: setup demo ui lint test
+.PHONY: setup demo ui lint test bench
 
 setup: $(INSTALLED)
 
@@ -30,3 +34,17 @@ lint: setup
 
 test: lint
 	"$(BIN)/pytest" --numprocesses 2 --dist loadfile
+
+.peers: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv $@
+	$@/bin/python -m pip install --quiet --disable-pip-version-check --requirement $< \
+		|| { rm -rf $@; false; }
+	touch $@
+
+ifeq ($(MAKECMDGOALS)$(DATA),bench)
+$(error Name the folder that holds camvid, msrc and aerial: make bench DATA=folder)
+endif
+
+bench: setup $(PEERS)
+	"$(BIN)/python" -m benchmarks "$(DATA)" --peers "$(PEERS)" --length $(LENGTH) --out "$(TABLE)" \
+		--parts $(PARTS)
