@@ -33,6 +33,7 @@ def print_next_steps(models: Sequence[str], store: Store, out: Path, terminal: T
     terminal.say(f"Compare the runs:  {command('segbench', store)} ui")
     for uri in models:
         terminal.say(f"Label new images:  {command('segbench', store)} predict {uri} IMAGES")
+        terminal.say(f"Export the model:  {command('segbench', store)} export {uri}")
         serve = f"models serve -m {uri} --env-manager local"
         terminal.say(f"Serve the model:   {command('mlflow', store)} {serve}")
 

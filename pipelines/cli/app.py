@@ -14,6 +14,7 @@ from ... import __version__
 Command = Callable[..., None]
 
 _TRUTH_VALUES = ("", "true", "false", "yes", "no", "on", "off", "1", "0")
+_settings: set[str] = set()
 _switches: set[str] = set()
 
 app = typer.Typer(
@@ -28,6 +29,7 @@ app = typer.Typer(
 
 def text_option(name: str, text: str, metavar: str, panel: str | None = None) -> inspect.Parameter:
     """An option that is text here, and unset by default so that it cannot override the file."""
+    _settings.add(name)
     option = typer.Option(help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
     kind = inspect.Parameter.KEYWORD_ONLY
     return inspect.Parameter(name, kind, default=None, annotation=Annotated[str | None, option])
@@ -62,12 +64,25 @@ def taking(*parameters: inspect.Parameter) -> Callable[[Command], Command]:
     return declare
 
 
-def with_values_for_switches(arguments: list[str]) -> list[str]:
-    """`--fresh` means `--fresh true`. `mlflow run` can only pass the long form."""
-    return [
+def spelled_out(arguments: list[str]) -> list[str]:
+    """`--fresh` means `--fresh true`, and `seeds=3`, as messages write it, means `--seeds 3`."""
+    arguments = [
         f"{argument}=true" if argument in _switches and not _is_truth(following) else argument
         for argument, following in pairwise([*arguments, "--"])
     ]
+    return [
+        f"--{argument}" if _is_a_setting(argument) and not _wants_a_value(previous) else argument
+        for previous, argument in pairwise(["", *arguments])
+    ]
+
+
+def _is_a_setting(argument: str) -> bool:
+    name, equals, _ = argument.partition("=")
+    return bool(equals) and name.replace("-", "_") in _settings
+
+
+def _wants_a_value(argument: str) -> bool:
+    return argument.startswith("--") and "=" not in argument
 
 
 def _is_truth(text: str) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from ...errors import InputError, SegbenchError
 from ...preprocessing.options import Size
 from ...preprocessing.parallel import map_ahead
+from ...preprocessing.problems import listed
 from ...preprocessing.rasters import Raster
 from ...preprocessing.sources import File
 from ..deployment import Tiles
@@ -28,6 +29,7 @@ from .stored import locate
 from .video import Video
 
 _ENDINGS = {"colour": ".colour.png", "overlay": ".overlay.png", "confidence": ".confidence.png"}
+_CLASSES_NAMED = 12
 _SETTINGS = (*PredictOptions.model_fields, *TilingOptions.model_fields, *POSTPROCESS_SETTINGS)
 
 
@@ -97,12 +99,18 @@ class _Batch:
                     self.terminal.say(f"Error: {job.source} {error}", "red")
                 else:
                     written.append(job.stem if job.is_video else job.output(".png"))
-        rate = self.masks / (time.perf_counter() - started)
+        rate, manifest = self.masks / (time.perf_counter() - started), self.predictor.manifest
         self.terminal.say(f"Wrote {self.masks:,} mask(s) to {out}, at {rate:.3g} a second.")
+        if self.masks:
+            classes = listed(
+                (f"{each.id} {each.name}" for each in manifest.classes), _CLASSES_NAMED
+            )
+            hint = "" if self.extras else " Add --also overlay for pictures to look at."
+            self.terminal.say(f"Their pixels are class ids: {classes}.{hint}")
         if self.tiled and self.tiles == "auto":
             self.terminal.say(
                 f"{self.tiled:,} of them are far larger than the model's own images "
-                f"({self.predictor.manifest.typical_size}), and were predicted in tiles. If they "
+                f"({manifest.typical_size}), and were predicted in tiles. If they "
                 "show the same kind of view in more pixels, use --tiles never."
             )
         return written

@@ -1,5 +1,6 @@
 """A table of classes, held against what the masks really hold."""
 
+import json
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -46,7 +47,9 @@ def match(census: Census, table: ClassTable, problems: Problems) -> Reading | No
         return reading
     if table.binding:
         raise InputError(f"{found} List each one, under the name 'void' if it is to be ignored.")
-    problems.warn("class file", f"{found} The file is not used. Correct it to name the classes.")
+    example = json.dumps({"NAME": show_code(commonest[0], census.has_colours)})
+    fix = f"Correct it, or name the classes in a file of your own, as in {example}: classes=FILE."
+    problems.warn("class file", f"{found} The file is not used. {fix}")
     return None
 
 

@@ -118,7 +118,10 @@ def test_an_out_that_is_a_file_is_refused_before_training():
         ("export --int8 model", "export --int8=true model"),
         ("run --dry_run False", "run --dry_run False"),
         ("run --flip true,false", "run --flip true,false"),
+        ("run folds=5 --fresh batch_size=2", "run --folds=5 --fresh=true --batch_size=2"),
+        ("run --name seed=1 --seed=2 seeds=3", "run --name seed=1 --seed=2 --seeds=3"),
+        ("predict model x=1.png", "predict model x=1.png"),
     ],
 )
-def test_a_switch_needs_no_value(typed, meant):
-    assert cli.with_values_for_switches(typed.split()) == meant.split()
+def test_a_switch_needs_no_value_and_a_setting_no_dashes(typed, meant):
+    assert cli.spelled_out(typed.split()) == meant.split()

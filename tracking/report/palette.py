@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from skimage.color import rgb2lab
+from skimage.color import deltaE_ciede2000, rgb2lab
 
 OKABE_ITO = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442"
 
@@ -26,6 +26,6 @@ def distinct_colours(count: int) -> np.ndarray:
     nearest, chosen = np.full(len(candidates), np.inf), []
     for step in range(count + 1):
         chosen.append(step if step < len(first) else int(nearest.argmax()))
-        apart = np.linalg.norm(seen - seen[:, chosen[-1], None], axis=2)
+        apart = deltaE_ciede2000(seen, seen[:, chosen[-1], None])
         nearest = np.minimum(nearest, apart.min(axis=0))
     return candidates[chosen[1:]]

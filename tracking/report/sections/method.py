@@ -29,6 +29,7 @@ def method(comparison: Comparison, archive: Archive) -> Iterator[Block]:
         else f"{ground.images[split]}, taken as independent. For frames or tiles, set group"
         for split, tally in ground.tallies.items()
     }
+    hardware, timed_on = tag("segbench.machine"), tag("segbench.timed_on")
     facts = {
         "Data": f"{tag('segbench.dataset')}, with {len(ground.classes)} classes",
         **{
@@ -42,10 +43,10 @@ def method(comparison: Comparison, archive: Archive) -> Iterator[Block]:
         "Trials": _distinct(map(_trials, entries)),
         "Seeds": _distinct(str(len(entry.repeats)) for entry in entries),
         "Folds": param("folds"),
-        "Epochs for a training": param("epochs"),
-        "Minutes for a training": param("minutes"),
-        "Hardware": tag("segbench.machine"),
-        "Timed on": tag("segbench.timed_on"),
+        "Epochs for a training": param("epochs").removesuffix(".0"),
+        "Minutes for a training": param("minutes").removesuffix(".0"),
+        "Hardware": hardware,
+        "Timed on": "" if timed_on == hardware else timed_on,
         "segbench": f"{tag('segbench.version')}, code {digest('segbench.code')}",
         "Commit": digest("mlflow.source.git.commit"),
         "Libraries": tag("segbench.libraries"),
