@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+COUNTS_VERSION = 1
+"""Of confusion_<split>.npz, which a final writes and a report reads."""
 METRICS = (
     *("train_miou", "val_miou", "val_accuracy", "val_mean_accuracy", "val_loss"),
     *("test_miou", "test_accuracy", "test_mean_accuracy"),

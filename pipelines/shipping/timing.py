@@ -14,11 +14,11 @@ import numpy as np
 import psutil
 
 from ...errors import InputError, SegbenchError
-from ...preprocessing.cache import atomic
 from ...preprocessing.dataset import evenly_spaced
 from ...preprocessing.datasets.listing import is_image
 from ...preprocessing.parallel import usable_cores
 from ...preprocessing.sources import File
+from ...preprocessing.text_files import read_json, write_json
 from ...tracking.examples import example_image
 from ...tracking.method import machine
 from ..latency import medians, time_stages
@@ -40,10 +40,8 @@ _LEAST_PASSES = 20
 
 def time(*models: Path | str, **settings: Any) -> dict[str, Any]:
     """Time each model from file to mask, and return what `segbench report --timings` reads."""
-    options, terminal = (
-        Arguments(settings, TimeOptions.model_fields).parsed(TimeOptions),
-        Terminal(),
-    )
+    options = Arguments(settings, TimeOptions.model_fields).parsed(TimeOptions)
+    terminal = Terminal()
     threads, images = options.threads or usable_cores(), _images(options.images)
     if out := options.out and options.out.expanduser():
         out = out / "timings.json" if out.is_dir() or not out.suffix else out
@@ -59,8 +57,7 @@ def time(*models: Path | str, **settings: Any) -> dict[str, Any]:
         texts=2,
     )
     if out:
-        with atomic(out) as partial:
-            partial.write_text(json.dumps(timings, indent=2), encoding="utf-8")
+        write_json(out, timings)
         terminal.say(f"Wrote {out}, for `segbench report --timings`.")
     return timings
 
@@ -101,8 +98,19 @@ def _measure(
         measured = json.loads(answer.read_bytes())
     if "error" in measured:
         raise InputError(measured["error"])
-    about = {"model_uri": stored.uri, "format": manifest.deployment.runtime}
-    return about | measured | {"bytes": stored.model_bytes}
+    return _about(stored) | measured | {"bytes": stored.model_bytes}
+
+
+def _about(stored: Stored) -> dict[str, Any]:
+    """An export goes by its source's address, so it also says how it differs from that."""
+    deployment, file = stored.manifest.deployment, stored.folder / "export.json"
+    record = read_json(file) if file.exists() else None
+    return {
+        "model_uri": stored.uri,
+        "format": deployment.runtime,
+        "postprocess": deployment.postprocess,
+        "miou_change": record and record["miou"] - record["source_miou"],
+    }
 
 
 def serve() -> None:

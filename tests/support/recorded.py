@@ -53,10 +53,11 @@ def record(*combinations, name="study", tags=None, **settings):
 
 
 def write_timings(*latencies):
-    """What `segbench time` writes, from pairs of a model's URI and its milliseconds."""
+    """What `segbench time` writes, from a model's URI, its milliseconds and any other fields."""
     stages = dict.fromkeys(("read_ms", "preprocess_ms", "inference_ms", "postprocess_ms"), 1)
     models = [
-        {"model_uri": uri, "format": "onnx", "latency_ms": ms, **stages} for uri, ms in latencies
+        {"model_uri": uri, "format": "onnx", "latency_ms": ms, **stages, **dict(*other)}
+        for uri, ms, *other in latencies
     ]
     content = {"version": 1, "machine": "a Pi", "threads": 4, "models": models}
     return save("timings.json", json.dumps(content))

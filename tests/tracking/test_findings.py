@@ -163,6 +163,25 @@ def test_latencies_of_two_machines_are_not_ranked_until_both_are_timed_on_one():
     assert "Timed as onnx, but not scored so" in said
 
 
+def test_an_exports_time_comes_with_its_own_score():
+    plain = {"params": {"postprocess": "none", "runtime": "native"}}
+    first, second = Combination("rgb", right=0.9, **plain), Combination("hsv", right=0.89, **plain)
+    study = record(first, second)
+    before = results(study.id).set_index("variant")
+    int8 = {"format": "onnx_int8", "postprocess": "none", "miou_change": -0.2}
+    file = write_timings(
+        (first.uri, 4, int8), (first.uri, 2, {"postprocess": "flip"}), (second.uri, 30)
+    )
+    after = results(study.id, timings=file).set_index("variant")
+    assert dict(after.latency_ms) == {"rgb": 4, "hsv": 30}
+    assert dict(after.val_score - before.val_score) == pytest.approx({"rgb": -0.2, "hsv": 0})
+    assert dict(after.test_score) == dict(before.test_score)
+    assert (before.recommended["rgb"], after.recommended["hsv"]) == (True, True)
+    assert "up to -0.200" in words(study, timings=file)
+    file = write_timings((first.uri, 4, int8 | {"postprocess": "flip"}))
+    assert "onnx_int8 with postprocess=flip, but not scored so" in words(study, timings=file)
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -31,6 +31,8 @@ class Entry:
     name: str = ""
     levels: dict[str, str] = field(default_factory=dict)
     """Its axes as short texts."""
+    export_change: float | None = None
+    """What the export that was timed in its place adds to its val score, where that is known."""
 
     def __post_init__(self) -> None:
         self.tags: dict[str, str] = self.study.data.tags | self.run.data.tags

@@ -8,12 +8,11 @@ import numpy as np
 
 from ...preprocessing.cache import digest
 from ..pictures import load_arrays
+from ..results import COUNTS_VERSION
 from ..statistics.noise import Repeats
 from ..statistics.scores import Measure, Tally
 from .archive import Archive, Record, json_tag
 from .entries import Entry
-
-_COUNTS_VERSION = 1
 
 
 class Counts(NamedTuple):
@@ -30,7 +29,7 @@ class Counts(NamedTuple):
         rows = []
         for final in finals:
             with archive.file(final, f"confusion_{split}.npz") as path:
-                stored = load_arrays(path, _COUNTS_VERSION)
+                stored = load_arrays(path, COUNTS_VERSION)
             rows.append(stored["counts"] + [len(groups), 0, 0, 0])
             groups += stored["groups"].tolist()
         return cls(stored["classes"].tolist(), groups, np.concatenate(rows))
@@ -62,7 +61,10 @@ class Evidence:
         training = tuple(
             final.data.tags.get("segbench.trained_in", final.info.run_id) for final in entry.finals
         )
-        repeats = Repeats(np.array(scores), np.array(without), training, entry.levels["model"])
+        change = (entry.export_change or 0) if split == "val" else 0
+        repeats = Repeats(
+            np.add(scores, change), np.add(without, change), training, entry.levels["model"]
+        )
         return cls(repeats, np.mean(class_iou, axis=0), digest(tallies[0].true))
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, NonNegativeFloat, PositiveFloat, ValidationError
 
 from ...errors import InputError, refuse_newer_format
 from ...preprocessing.text_files import read_json
+from .archive import json_tag
 from .entries import Entry
 
 FORMAT_VERSION = 1
@@ -17,10 +18,15 @@ STAGES = {
     "postprocess_ms": "postprocessing",
 }
 
+_MIOU = {"measure": "miou", "classes": []}
+
 
 class _Timing(BaseModel, allow_inf_nan=False):
     model_uri: str | None
     format: str
+    postprocess: str | None = None
+    miou_change: float | None = None
+    """What an export gained on val against its source."""
     latency_ms: PositiveFloat
     read_ms: NonNegativeFloat
     preprocess_ms: NonNegativeFloat
@@ -45,16 +51,29 @@ def take_timings(path: Path, entries: Sequence[Entry]) -> None:
             entry.metrics.pop(name, None)
         entry.tags["segbench.timed_on"] = f"{timings.machine}, with {timings.threads} thread(s)"
         if own := [each for each in timings.models if each.model_uri in uris]:
-            as_scored = [each for each in own if each.format == entry.axes.get("runtime")]
-            fastest = min(as_scored or own, key=lambda each: each.latency_ms)
-            entry.metrics |= fastest.model_dump(include={"latency_ms", *STAGES})
-            entry.tags["segbench.timed_as"] = fastest.format
+            _take(own, entry)
     if not any("latency_ms" in entry.metrics for entry in entries):
         raise InputError(f"{path} times no model of these studies. Name the study that it is of.")
 
 
 def timed_on(entry: Entry) -> str:
     return entry.tags.get("segbench.timed_on") or entry.tags.get("segbench.machine", "unknown")
+
+
+def _take(timings: Sequence[_Timing], entry: Entry) -> None:
+    """An export's time comes with what it costs in score, or int8 would seem free."""
+    runtime = entry.params.get("runtime", "native")
+    alike = [
+        each for each in timings if each.postprocess in (None, entry.params.get("postprocess"))
+    ]
+    as_scored = [each for each in alike if each.format == entry.axes.get("runtime")]
+    fastest = min(as_scored or alike or timings, key=lambda each: each.latency_ms)
+    entry.metrics |= fastest.model_dump(include={"latency_ms", *STAGES})
+    entry.tags["segbench.timed_as"] = fastest.format
+    if not alike:
+        entry.tags["segbench.timed_as"] += f" with postprocess={fastest.postprocess}"
+    elif json_tag(entry.run, "segbench.objective") == _MIOU and not runtime.endswith("_int8"):
+        entry.export_change = None if fastest.format == runtime else fastest.miou_change
 
 
 def _read(path: Path) -> _Timings:

@@ -1,12 +1,13 @@
 """A comparison in words that anyone can act on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ...preprocessing.problems import listed
 from ..statistics.noise import Interval
 from .comparison import Comparison, Standing
+from .entries import Entry
 
 _FEW_GROUPS = 20
 _FEW_GROUPS_OF_A_CLASS = 3
@@ -65,15 +66,27 @@ def cautions(comparison: Comparison) -> Iterator[str]:
     elif untimed := [each.name for each in comparison.grid if each.latency is None]:
         scheme = f" for classes={comparison.scheme}" if comparison.scheme else ""
         yield f"Not timed{scheme}, and so never chosen for speed: {listed(untimed)}."
-    runtimes = [
-        (each.tags.get("segbench.timed_as"), each.params.get("runtime")) for each in entries
-    ]
-    if others := sorted({timed for timed, scored in runtimes if timed and timed != scored}):
-        yield f"Timed as {listed(others)}, but not scored so. Check with `segbench evaluate`."
+    yield from _exports(entries)
     if len({entry.study.info.run_id for entry in entries if "minutes" in entry.params}) > 1:
         yield "These studies trained by the clock, so one that had a busier machine learned less."
     if len({entry.tags.get("segbench.code") for entry in entries}) > 1:
         yield "These studies were run with different versions of segbench's code."
+
+
+def _exports(entries: Sequence[Entry]) -> Iterator[str]:
+    changes = [each.export_change for each in entries if each.export_change is not None]
+    if changes:
+        yield (
+            "Val scores include what each timed export gained or lost against its source, up to "
+            f"{max(changes, key=abs):+z.3f}. Test and class scores are the source's."
+        )
+    runtimes = [
+        (each.tags.get("segbench.timed_as"), each.params.get("runtime"))
+        for each in entries
+        if each.export_change is None
+    ]
+    if others := sorted({timed for timed, scored in runtimes if timed and timed != scored}):
+        yield f"Timed as {listed(others)}, but not scored so. Check with `segbench evaluate`."
 
 
 def _thin_evidence(comparison: Comparison) -> Iterator[str]:

@@ -216,6 +216,7 @@ def test_an_export_predicts_and_is_timed_with_only_its_own_requirements(model):
     absent = modules_beyond((model / "requirements.txt").read_text().split())
     assert {"tensorflow", "mlflow", "optuna", "pandas", "matplotlib"} <= set(absent)
     save("in/a.png", scene(0)[1])
+    save(model / "export.json", json.dumps({"source_miou": 0.75, "miou": 0.5}))
     for words in (
         ["predict", model, "in", "--also", "areas", "--postprocess", "superpixels+despeckle"],
         ["time", model, "--seconds", "0.1", "--threads", "1", "--out", "timings.json"],
@@ -226,7 +227,7 @@ def test_an_export_predicts_and_is_timed_with_only_its_own_requirements(model):
     assert np.mean(read("predictions/a.png") == IDS[scene(0)[0]]) > 0.95
     timings = json.loads(Path("timings.json").read_text())
     (row,) = timings["models"]
-    assert (timings["threads"], row["format"]) == (1, "onnx")
+    assert (timings["threads"], row["format"], row["miou_change"]) == (1, "onnx", -0.25)
     assert 0 < row["inference_ms"] < row["latency_ms"] <= row["p95_ms"]
     assert row["memory_mb"] > 20
     assert row["bytes"] == sum(
