@@ -27,11 +27,11 @@ def centres(source: int, target: int) -> np.ndarray:
 
 
 def probabilities(scores: np.ndarray) -> np.ndarray:
-    """The softmax of (rows, columns, classes)."""
+    """The softmax of (..., classes)."""
     # NumPy reduces a short last axis slowly, but takes along it and multiplies by it quickly.
-    powers = scores - np.take_along_axis(scores, scores.argmax(axis=2, keepdims=True), axis=2)
+    powers = scores - np.take_along_axis(scores, scores.argmax(axis=-1, keepdims=True), axis=-1)
     np.exp(powers, out=powers)
-    powers /= np.einsum("ijk->ij", powers)[..., None]
+    powers /= np.einsum("...k->...", powers)[..., None]
     return powers
 
 

@@ -7,13 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from ..errors import refuse_newer_format
 from ..models.decision import best_labels
 from ..models.metrics import Scores
 from ..preprocessing.feed import Feed
 from ..preprocessing.survey import Example
-
-FORMAT_VERSION = 1
+from ..tracking.pictures import load_arrays
+from ..tracking.results import COUNTS_VERSION
 
 
 @dataclass(frozen=True)
@@ -27,11 +26,10 @@ class Evaluation:
     @classmethod
     def load(cls, path: Path) -> Self:
         """What `save` wrote. Its scores lack the loss."""
-        with np.load(path) as stored:
-            refuse_newer_format(path, "confusion", stored["version"], FORMAT_VERSION)
-            scores, counts = Scores.empty(len(stored["classes"])), stored["counts"]
-            np.add.at(scores.confusion, (counts[:, 1], counts[:, 2]), counts[:, 3])
-            return cls(scores, stored["images"].tolist(), stored["groups"].tolist(), counts)
+        stored = load_arrays(path, COUNTS_VERSION)
+        scores, counts = Scores.empty(len(stored["classes"])), stored["counts"]
+        np.add.at(scores.confusion, (counts[:, 1], counts[:, 2]), counts[:, 3])
+        return cls(scores, stored["images"].tolist(), stored["groups"].tolist(), counts)
 
     @property
     def wrong_shares(self) -> np.ndarray:
@@ -43,7 +41,7 @@ class Evaluation:
     def save(self, path: Path, classes: Sequence[str]) -> None:
         np.savez_compressed(
             path,
-            version=FORMAT_VERSION,
+            version=COUNTS_VERSION,
             classes=classes,
             images=self.images,
             groups=self.groups,

@@ -4,17 +4,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import InputError, UnknownNameError
+from ..errors import InputError
 from ..tracking.options import ReportOptions
 from ..tracking.registry import register
-from ..tracking.report.archive import NO_STUDY, Archive
+from ..tracking.report.archive import Archive
 from ..tracking.report.findings import Findings, Question
 from ..tracking.report.writing import PAGE, write_report
 from ..tracking.results import write_results
 from ..tracking.runs import connect
-from ..tracking.store import Store
+from ..tracking.store import NO_STUDY, Store
 from .options import AXES, TUNABLE
 from .settings import validated
+from .shipping.arguments import Arguments
 from .summary import print_findings
 from .terminal import Terminal
 
@@ -66,7 +67,7 @@ def find(
 
 def _open_archive() -> Archive:
     store = Store.current()
-    if store.database and not store.database.exists():
+    if store.is_missing:
         raise InputError(NO_STUDY)
     return Archive(connect(store))
 
@@ -74,8 +75,7 @@ def _open_archive() -> Archive:
 def _find_again(
     archive: Archive, names: Sequence[str], timings: Path | str | None, settings: Mapping[str, Any]
 ) -> Findings:
-    for name in settings.keys() - ReportOptions.model_fields.keys():
-        raise UnknownNameError("setting", name, ReportOptions.model_fields)
+    given = Arguments(settings, ReportOptions.model_fields).among(settings)
     studies = archive.studies(names)
     params = studies[0].data.params
     chosen = {
@@ -83,7 +83,6 @@ def _find_again(
         for name in ("tolerance", "max_latency_ms", "latency_from", "registered_model")
         if f"settings.{name}" in params
     }
-    chosen |= {name: value for name, value in settings.items() if value not in (None, "")}
     ids = [study.info.run_id for study in studies]
     file = Path(timings).expanduser() if timings else None
-    return find(archive, ids, validated(ReportOptions, chosen), file)
+    return find(archive, ids, validated(ReportOptions, chosen | given), file)

@@ -4,7 +4,7 @@ import platform
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path, PurePosixPath
 
@@ -15,8 +15,9 @@ from ..errors import InputError
 from .cache import Cache, digest
 from .dataset import Dataset
 from .datasets import READERS, choose_reader
+from .datasets.listing import Listing
 from .images import Intake
-from .labels.classes import IGNORED
+from .labels.classes import IGNORED, Legend
 from .labels.legend import decide_legend
 from .options import DataOptions, Size
 from .problems import Problems, listed
@@ -28,55 +29,68 @@ _IMAGES_FOR_A_RANGE = 200
 _RANGE_PERCENTILES = (0.1, 99.9)
 
 
+@dataclass(frozen=True)
+class Unsplit:
+    """Data that was read, with its classes decided. It can be scored, but not yet trained on."""
+
+    name: str
+    root: Path
+    options: DataOptions
+    listing: Listing
+    examples: list[Example]
+    size: Size
+    bands: int
+    legend: Legend
+
+    def split(self, state: Path, problems: Problems) -> Dataset:
+        """`state` is the folder in which the splits that we draw are remembered."""
+        options, cache, seed = self.options, Cache(), self.options.data_seed
+        memory = state / "splits" / f"{digest(str(self.root), seed, options.group)}.json"
+        drawn = assign_splits(self.examples, self.legend, seed, memory, self.listing.shares)
+        splits, duplicates = drop_leaks(drawn, problems)
+        dataset = Dataset(
+            self.name,
+            str(self.root),
+            self.listing.layout,
+            READERS[self.name].is_synthetic,
+            splits,
+            duplicates,
+            self.legend,
+            _fit_intake(splits["train"], self.size, self.bands, options, cache),
+            cache,
+            _with_absolute_paths(options, self.root),
+        )
+        _review(dataset, problems)
+        return dataset
+
+
 def load_dataset(
     options: DataOptions, state: Path, progress: Progress = lambda done, total: None
 ) -> tuple[Dataset | None, Problems]:
-    """The data set, as far as it could be understood, and everything that is wrong with it.
-
-    `state` is the folder in which the splits that we draw are remembered.
-    """
+    """The data set, as far as it could be understood, and everything that is wrong with it."""
     problems = Problems()
     try:
-        dataset = _load(options, state, problems, progress)
+        unsplit = read_unsplit(options, problems, progress)
+        return unsplit.split(state, problems) if unsplit else None, problems
     except InputError as error:
         problems.error("data", str(error))
         return None, problems
-    if dataset:
-        _review(dataset, problems)
-    return dataset, problems
 
 
-def _load(
-    options: DataOptions, state: Path, problems: Problems, progress: Progress
-) -> Dataset | None:
+def read_unsplit(options: DataOptions, problems: Problems, progress: Progress) -> Unsplit | None:
+    """None if `problems` leave nothing to read."""
     name = choose_reader(options)
-    reader, cache = READERS[name], Cache()
-    root = reader.root(options)
-    listing = reader.read(root, options, problems)
+    root = READERS[name].root(options)
+    listing = READERS[name].read(root, options, problems)
     if not listing.samples and not problems.errors:
         raise InputError(f"{root} holds no image with a mask in the layout of {name}.")
     samples = _grouped(listing.samples, options.group)
-    examples, size = survey(samples, options, cache, problems, progress)
+    examples, size = survey(samples, options, Cache(), problems, progress)
     if not examples:
         return None
     bands = _common_form(examples, problems)
     legend = decide_legend(examples, listing.table, options, problems)
-    memory = state / "splits" / f"{digest(str(root), options.data_seed, options.group)}.json"
-    drawn = assign_splits(examples, legend, options.data_seed, memory, listing.shares)
-    splits, duplicates = drop_leaks(drawn, problems)
-    intake = _fit_intake(splits["train"], size, bands, options, cache)
-    return Dataset(
-        name,
-        str(root),
-        listing.layout,
-        reader.is_synthetic,
-        splits,
-        duplicates,
-        legend,
-        intake,
-        cache,
-        _with_absolute_paths(options, root),
-    )
+    return Unsplit(name, root, options, listing, examples, size, bands, legend)
 
 
 def cached_here(dataset: Dataset, state: Path) -> Dataset:

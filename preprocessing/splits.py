@@ -1,6 +1,5 @@
 """Train, val and test: kept where the data gives them, and otherwise drawn from a seed."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, refuse_newer_format
-from .cache import atomic, digest
+from .cache import digest
 from .labels.classes import IGNORED, Legend
 from .problems import Problems, listed
 from .survey import Example
-from .text_files import read_json
+from .text_files import read_json, write_json
 
 FORMAT_VERSION = 1
 SPLITS = ("train", "val", "test")
@@ -168,8 +167,7 @@ def _draw_remembering(units: list[_Unit], shares: Mapping[str, float], memory: P
         for example in unit.examples:
             by_content[example.image.digest] = by_name[example.sample.name] = unit.split or "train"
     if before != (len(by_content), len(by_name)):
-        with atomic(memory) as partial:
-            partial.write_text(json.dumps(stored), encoding="utf-8")
+        write_json(memory, stored)
 
 
 def _draw(units: list[_Unit], shares: Mapping[str, float]) -> None:

@@ -42,12 +42,18 @@ def machine() -> str:
         f"{usable_cores()} cores",
         f"{psutil.virtual_memory().total / 2**30:.0f} GB",
         platform.system(),
+        *gpus().values(),
     ]
-    if shutil.which("nvidia-smi"):
-        query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
-        asked = subprocess.run(query, capture_output=True, text=True)
-        parts += [] if asked.returncode else asked.stdout.splitlines()
     return ", ".join(parts)
+
+
+def gpus() -> dict[str, str]:
+    """The names of NVIDIA's, by their UUIDs. Asking TensorFlow would take seconds."""
+    if not shutil.which("nvidia-smi"):
+        return {}
+    query = ["nvidia-smi", "--query-gpu=uuid,name", "--format=csv,noheader"]
+    listing = subprocess.run(query, capture_output=True, text=True).stdout
+    return dict(re.findall(r"^(GPU-\S+), (.+)$", listing, re.MULTILINE))
 
 
 def _command(settings: Mapping[str, Any]) -> str:

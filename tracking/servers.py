@@ -13,7 +13,15 @@ import psutil
 
 from ..errors import InputError, SegbenchError
 from .runs import connect, latest_combinations
-from .store import DASHBOARD_PORT, MLFLOW_PORT, OPTUNA_VARIABLE, Store, comparison_page, runs_page
+from .store import (
+    DASHBOARD_PORT,
+    MLFLOW_PORT,
+    NO_STUDY,
+    OPTUNA_VARIABLE,
+    Store,
+    comparison_page,
+    runs_page,
+)
 from .tuning import open_storage
 
 _HOST = "127.0.0.1"
@@ -27,12 +35,9 @@ _DASHBOARD = (
 @contextmanager
 def serving(store: Store) -> Iterator[dict[str, str]]:
     """Both servers, for as long as the block lasts. Gives a link to each by its name."""
-    is_missing = store.database and not store.database.exists()
-    study = None if is_missing else latest_combinations(connect(store))
+    study = None if store.is_missing else latest_combinations(connect(store))
     if study is None:
-        raise InputError(
-            "No study was found here. Run this where you ran the study, or set MLFLOW_TRACKING_URI."
-        )
+        raise InputError(NO_STUDY)
     open_storage(store)
     mlflow_port, dashboard_port = _free_port(MLFLOW_PORT), _free_port(DASHBOARD_PORT)
     commands = {dashboard_port: ["-c", _DASHBOARD, str(dashboard_port)]}

@@ -16,6 +16,7 @@ from ..errors import InputError
 OPTUNA_VARIABLE = "SEGBENCH_OPTUNA_STORAGE"
 MLFLOW_PORT = 5055
 DASHBOARD_PORT = 8055
+NO_STUDY = "No study was found here. Run this where you ran the study, or set MLFLOW_TRACKING_URI."
 
 _SQLITE = "sqlite:///"
 _ADDRESS_VARIABLES = ("MLFLOW_TRACKING_URI", OPTUNA_VARIABLE, "RAY_ADDRESS")
@@ -50,6 +51,11 @@ class Store:
     def database(self) -> Path | None:
         """The store's file, if it is SQLite."""
         return Path(self.uri.removeprefix(_SQLITE)) if self.uri.startswith(_SQLITE) else None
+
+    @property
+    def is_missing(self) -> bool:
+        """Connecting would make an empty one."""
+        return bool(self.database and not self.database.exists())
 
     @property
     def is_local(self) -> bool:

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ..decision import probabilities
 from .bank import Samples
-from .experts import softmax
 from .integrals import COARSE, Integrals, root_means
 from .planes import Layout
 from .smoothing import enlarge
@@ -45,5 +45,5 @@ class Discriminant(NamedTuple):
         """As (rows, columns, classes). They change slowly, so most cells are interpolated."""
         spots = integrals.spots(COARSE)
         means = root_means(integrals.sums, spots, len(self.weights) // len(_RADII), _RADII)
-        coarse = softmax((means.T @ self.weights + self.biases) / _TEMPERATURE) + _DOUBT
+        coarse = probabilities((means.T @ self.weights + self.biases) / _TEMPERATURE) + _DOUBT
         return enlarge(coarse.reshape(*spots.shape[:2], -1), COARSE, integrals.grid)

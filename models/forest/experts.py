@@ -47,7 +47,3 @@ class Tally:
 
 def normalised(odds: np.ndarray) -> np.ndarray:
     return odds / np.einsum("...k->...", odds)[..., None]
-
-
-def softmax(logits: np.ndarray) -> np.ndarray:
-    return normalised(np.exp(logits - logits.max(axis=-1, keepdims=True)))

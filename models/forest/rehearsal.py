@@ -32,19 +32,13 @@ def rehearse(trainer: Trainer) -> tuple[Cascade, float]:
     _, starting = timed(trainer.start, [copies])
     experts, growing = timed(lambda number: trainer.grow(0, number), range(2 * threads()))
 
-    cascade, some = (
-        trainer.cascade,
-        [each.integrals for each in trainer.bank.images[:_TIMED_IMAGES]],
-    )
+    cascade = trainer.cascade
+    some = [each.integrals for each in trainer.bank.images[:_TIMED_IMAGES]]
     whole = list(islice(cycle(experts), options.trees))
     tallies, voting = timed(lambda integrals: Tally(integrals, layout).add(whole), some)
     _, concluding = timed(lambda at: cascade.conclude(some[at], tallies[at]), range(len(some)))
-    seconds = (
-        loading
-        + starting * train / held
-        + options.stages * (options.trees * growing + val * voting)
-    )
-    seconds += CHECKS * val * concluding
+    seconds = loading + starting * train / held + CHECKS * val * concluding
+    seconds += options.stages * (options.trees * growing + val * voting)
     if options.stages > 1:
         _, passing = timed(lambda integrals: cascade.add_maps(integrals, whole[::FOLDS]), some)
         seconds += (options.stages - 1) * (train + FOLDS * val) * passing

@@ -1,6 +1,5 @@
 """`segbench evaluate`: score a model, or another tool's masks, on labelled data."""
 
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...errors import InputError
-from ...preprocessing.cache import atomic
 from ...preprocessing.labels.classes import IGNORED
 from ...preprocessing.options import DataOptions
+from ...preprocessing.text_files import write_json
 from ...preprocessing.upkeep import cache_in_use
 from ..assessment import images_digest
 from ..settings import make_folder
@@ -62,8 +61,7 @@ def evaluate(model: Path | str, **settings: Any) -> dict[str, Any]:
     metrics = {"version": FORMAT_VERSION} | about | tally.metrics()
     _print(metrics, terminal)
     if out:
-        with atomic(out / "metrics.json") as partial:
-            partial.write_text(json.dumps(metrics, indent=2), encoding="utf-8")
+        write_json(out / "metrics.json", metrics)
         terminal.say(f"Wrote {out / 'metrics.json'}")
     return metrics
 
@@ -72,11 +70,10 @@ def _of_a_model(model: Path | str, arguments: Arguments, terminal: Terminal) -> 
     given, wanted = arguments.among(DATA_SETTINGS), arguments.parsed(EvaluateOptions).split
     tiles = arguments.parsed(TilingOptions).tiles
     with locate(model) as stored:
-        options, manifest = stored.data_options(given), stored.manifest
-        everything = read_all(options, terminal)
+        everything, manifest = read_all(stored.data_options(given), terminal), stored.manifest
         is_own = images_digest(everything.examples) == manifest.digests.get("images")
         was_split = is_own or stored.is_trained_on(given)
-        data = choose_split(everything, options, wanted, was_split, stored.fold_of(given))
+        data = choose_split(everything, wanted, was_split, stored.fold_of(given))
         found = images_digest(data.examples)
         if is_own and manifest.digests.get(data.split, found) != found:
             raise InputError(
@@ -101,7 +98,7 @@ def _of_masks(folder: Path | str, arguments: Arguments, terminal: Terminal) -> _
     if unusable := arguments.among((*POSTPROCESS_SETTINGS, "tiles")):
         raise InputError(f"{folder} holds masks, but `{min(unusable)}` needs a model.")
     options, wanted = arguments.parsed(DataOptions), arguments.parsed(EvaluateOptions).split
-    data = choose_split(read_all(options, terminal), options, wanted, was_split=False)
+    data = choose_split(read_all(options, terminal), wanted, was_split=False)
     masks = ForeignMasks(Path(folder).expanduser(), data)
     terminal.say(f"The masks in {folder} are read as {masks.encoding}.")
     unchanged = np.array([*range(len(data.legend.classes)), IGNORED], np.int32)

@@ -6,17 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...errors import InputError
-from ...preprocessing.cache import Cache
 from ...preprocessing.dataset import Dataset
-from ...preprocessing.datasets import READERS, choose_reader
 from ...preprocessing.labels.classes import IGNORED, Legend
 from ...preprocessing.labels.codes import to_mask
-from ...preprocessing.labels.legend import decide_legend
-from ...preprocessing.loading import load_dataset
+from ...preprocessing.loading import Unsplit, read_unsplit
 from ...preprocessing.options import DataOptions
 from ...preprocessing.problems import Problems
 from ...preprocessing.splits import cross_validate
-from ...preprocessing.survey import Example, survey
+from ...preprocessing.survey import Example
 from ...tracking.store import Store
 from ..terminal import Terminal
 from .stored import Fold
@@ -37,41 +34,28 @@ class Labelled:
         codes = np.unique(np.concatenate([each.mask.counts[:, 0] for each in self.examples]))
         return sorted(set(self.legend.look_up(codes).tolist()) - {IGNORED})
 
-    @property
-    def given_splits(self) -> set[str | None]:
-        return {example.sample.split for example in self.examples}
 
-
-def read_all(options: DataOptions, terminal: Terminal) -> Labelled:
+def read_all(options: DataOptions, terminal: Terminal) -> Unsplit:
     """Unsplit, so that data which could not carry a study, such as one image, can be scored."""
-    reader, problems = READERS[choose_reader(options)], Problems()
-    root = reader.root(options)
-    listing = reader.read(root, options, problems)
+    problems = Problems()
     with terminal.progress("Reading the data") as bar:
-        examples, _ = survey(listing.samples, options, Cache(), problems, bar.set)
+        everything = read_unsplit(options, problems, bar.set)
     _refuse_errors(problems)
-    if not examples:
-        raise InputError(f"{root} holds no image with a mask.")
-    legend = decide_legend(examples, listing.table, options, problems)
-    _refuse_errors(problems)
+    assert everything
     if problems:
         terminal.say(f"Warning: {problems[0]}{_and_more(len(problems) - 1)}", "yellow")
-    return Labelled("all", examples, legend)
+    return everything
 
 
 def choose_split(
-    everything: Labelled,
-    options: DataOptions,
-    wanted: str | None,
-    was_split: bool,
-    fold: Fold | None = None,
+    everything: Unsplit, wanted: str | None, was_split: bool, fold: Fold | None = None
 ) -> Labelled:
     """`was_split`: a study drew splits of this data, so all of it would include its train."""
-    given = everything.given_splits
+    given = {example.sample.split for example in everything.examples}
     if wanted == "all" or not (wanted or was_split or given & {"val", "test"}):
-        return everything
+        return Labelled("all", everything.examples, everything.legend)
     if "train" in given or not given & {"val", "test"}:
-        splits = read_splits(options, fold).splits
+        splits = _split(everything, fold).splits
     else:
         splits = {
             name: [each for each in everything.examples if each.sample.split == name]
@@ -85,9 +69,13 @@ def choose_split(
 
 
 def read_splits(options: DataOptions, fold: Fold | None) -> Dataset:
-    dataset, problems = load_dataset(options, Store.current(options.data).state)
+    return _split(read_all(options, Terminal()), fold)
+
+
+def _split(everything: Unsplit, fold: Fold | None) -> Dataset:
+    options, problems = everything.options, Problems()
+    dataset = everything.split(Store.current(options.data).state, problems)
     _refuse_errors(problems)
-    assert dataset
     if not fold:
         return dataset
     folds = cross_validate(dataset.splits, dataset.legend, fold.of, options.data_seed)

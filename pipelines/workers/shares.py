@@ -2,14 +2,13 @@
 
 import math
 import os
-import shutil
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import psutil
 
 from ...preprocessing.parallel import usable_cores
+from ...tracking import method
 
 _THREAD_VARIABLES = (
     "TF_NUM_INTRAOP_THREADS",
@@ -111,11 +110,7 @@ class Division:
 
 
 def _gpus() -> list[str]:
-    """NVIDIA's, as CUDA_VISIBLE_DEVICES names them. Asking TensorFlow would take seconds."""
+    """NVIDIA's, as CUDA_VISIBLE_DEVICES names them."""
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         return [name for name in visible.split(",") if name not in ("", "-1")]
-    if not shutil.which("nvidia-smi"):
-        return []
-    command = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
-    listing = subprocess.run(command, capture_output=True, text=True).stdout
-    return [name for name in listing.split() if name.startswith("GPU-")]
+    return list(method.gpus())

@@ -1,6 +1,8 @@
 import pytest
+from scenes import save
 from segbench.pipelines.workers import shares
 from segbench.pipelines.workers.shares import Division, Machine
+from segbench.tracking.method import machine
 
 GB = 2**30
 LAPTOP, SERVER = Machine(2, 16 * GB, 0), Machine(16, 128 * GB, 0)
@@ -37,3 +39,12 @@ def test_workers_on_the_clock_get_equal_and_separate_processors_and_gpus(monkeyp
     assert (len(first.processors), len(second.processors)) == (8, 8)
     assert not set(first.processors) & set(second.processors)
     assert [each.environment["CUDA_VISIBLE_DEVICES"] for each in (first, second)] == ["3", "5"]
+
+
+def test_gpus_are_shared_by_uuid_and_reported_by_name(tmp_path, monkeypatch):
+    listing = "#!/bin/sh\necho 'GPU-a1, NVIDIA L4'\necho 'GPU-b2, NVIDIA L4'\n"
+    save(tmp_path / "nvidia-smi", listing).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert [each.gpu for each in Division(2, 1, False).local_shares()] == ["GPU-a1", "GPU-b2"]
+    assert machine().endswith(", NVIDIA L4, NVIDIA L4")

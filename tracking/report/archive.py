@@ -18,10 +18,9 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 from ...errors import InputError, refuse_newer_format
 from ...preprocessing.problems import listed
 from ..runs import FORMAT_VERSION, paged
+from ..store import NO_STUDY
 
-__all__ = ["NO_STUDY", "Archive", "Record", "json_tag"]
-
-NO_STUDY = "No study was found here. Run this where you ran the study, or set MLFLOW_TRACKING_URI."
+__all__ = ["Archive", "Record", "json_tag"]
 
 _PAGE = 500
 

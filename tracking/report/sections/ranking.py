@@ -56,22 +56,7 @@ def effects(comparison: Comparison, archive: Archive) -> Iterator[Block]:
         yield Charts(drawn)
     change = Column(f"Change in val {score}", "+z.3f")
     if main:
-        yield Table(
-            "effects",
-            "Each change, averaged over the pairs of combinations that differ in nothing else. "
-            "The 95% intervals hold together.",
-            [
-                *(Column("Change"), change, Column("Verdict")),
-                *(Column("Change in latency", "+z.0%"), Column("Pairs", ".0f")),
-            ],
-            [
-                [
-                    *(_change(each), each.interval, each.interval.verdict),
-                    *(_slowdown(comparison, each), each.matches),
-                ]
-                for each in main
-            ],
-        )
+        yield _effects_table(comparison, main, change)
     if crossed := sorted(comparison.effects(2), key=lambda each: -abs(each.interval.value)):
         yield Table(
             "interactions",
@@ -116,6 +101,21 @@ def ranking_table(comparison: Comparison) -> Table:
         caption += " The rgb baseline is the same combination on rgb, or else the best on rgb."
     marked = comparison.recommended.rank - 1 if comparison.recommended else None
     return Table("ranking", caption, [*filled], [*zip(*filled.values(), strict=True)], marked)
+
+
+def _effects_table(comparison: Comparison, main: list[Effect], change: Column) -> Table:
+    def row(effect: Effect) -> list[Cell]:
+        gain, slowdown = effect.interval, _slowdown(comparison, effect)
+        return [_change(effect), gain, gain.verdict, slowdown, effect.matches]
+
+    latency, pairs = Column("Change in latency", "+z.0%"), Column("Pairs", ".0f")
+    return Table(
+        "effects",
+        "Each change, averaged over the pairs of combinations that differ in nothing else. "
+        "The 95% intervals hold together.",
+        [Column("Change"), change, Column("Verdict"), latency, pairs],
+        [row(each) for each in main],
+    )
 
 
 def _heat_map(comparison: Comparison) -> Iterator[Chart]:

@@ -49,13 +49,11 @@ def learning(comparison: Comparison, archive: Archive) -> Iterator[Block]:
         (numbered(each), each.entry.metrics["train_miou"], each.entry.metrics["val_miou"])
         for each in comparison.ranked
     ]
+    columns = [Column("Train mIoU", ".3f"), Column("Val mIoU", ".3f"), Column("Gap", "+z.3f")]
     yield Table(
         "gaps",
         "The final models on train and on val. A large gap is a sign of overfitting.",
-        [
-            *(Column("Combination"), Column("Train mIoU", ".3f")),
-            *(Column("Val mIoU", ".3f"), Column("Gap", "+z.3f")),
-        ],
+        [Column("Combination"), *columns],
         [[name, train, val, train - val] for name, train, val in scores],
     )
 
