@@ -1,6 +1,7 @@
 """What all commands share. Their options are made from the settings."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import Annotated, Literal, get_args, get_origin
@@ -65,11 +66,20 @@ def taking(*parameters: inspect.Parameter) -> Callable[[Command], Command]:
 
 
 def spelled_out(arguments: list[str]) -> list[str]:
-    """`--fresh` means `--fresh true`, and `seeds=3`, as messages write it, means `--seeds 3`."""
-    arguments = [
+    """What users may type, in the one form that the parser takes."""
+    return list(_with_plugin_settings_wrapped(_with_dashes(_with_values_for_switches(arguments))))
+
+
+def _with_values_for_switches(arguments: list[str]) -> list[str]:
+    """`--fresh` means `--fresh true`. `mlflow run` can only pass the long form."""
+    return [
         f"{argument}=true" if argument in _switches and not _is_truth(following) else argument
         for argument, following in pairwise([*arguments, "--"])
     ]
+
+
+def _with_dashes(arguments: list[str]) -> list[str]:
+    """`seeds=3`, as messages write it, means `--seeds 3`."""
     return [
         f"--{argument}" if _is_a_setting(argument) and not _wants_a_value(previous) else argument
         for previous, argument in pairwise(["", *arguments])
@@ -83,6 +93,13 @@ def _is_a_setting(argument: str) -> bool:
 
 def _wants_a_value(argument: str) -> bool:
     return argument.startswith("--") and "=" not in argument
+
+
+def _with_plugin_settings_wrapped(arguments: list[str]) -> Iterator[str]:
+    """The parser cannot know `--canny.sigma 2`, so it gets `--own canny.sigma --own 2`."""
+    for argument in arguments:
+        own = re.fullmatch(r"--([\w-]+\.[\w-]+)(=.*)?", argument)
+        yield from ("--own", own[1], f"--own{own[2] or ''}") if own else (argument,)
 
 
 def _is_truth(text: str) -> bool:

@@ -1,5 +1,6 @@
 """The commands around a study."""
 
+import inspect
 import sys
 import time
 from typing import Annotated, Any
@@ -11,10 +12,16 @@ from ..options import GROUPS
 from .app import app, options_of, taking, text_option
 
 _CONFIG = text_option("config", "A YAML file of settings, or a shipped study's name.", "FILE")
+_OWN = inspect.Parameter(
+    "own",
+    inspect.Parameter.KEYWORD_ONLY,
+    default=[],
+    annotation=Annotated[list[str], typer.Option(hidden=True)],
+)
 
 
-@taking(_CONFIG, *options_of(GROUPS))
-def run(**settings: Any) -> None:
+@taking(_CONFIG, _OWN, *options_of(GROUPS))
+def run(own: list[str], **settings: Any) -> None:
     """Tune and train every combination, and compare them.
 
     Give a setting several values, as in --size 256x128,512x256, to compare those too.
@@ -22,7 +29,7 @@ def run(**settings: Any) -> None:
     from ..study import run
 
     try:
-        run(**settings)
+        run(**settings, **dict(zip(own[::2], own[1::2], strict=True)))
     except KeyboardInterrupt:
         unless = " if you leave out `fresh`" if settings["fresh"] else ""
         print(f"Stopped. The same command will continue from here{unless}.", file=sys.stderr)
