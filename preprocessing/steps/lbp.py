@@ -33,43 +33,57 @@ def local_binary_pattern(
     angles = 2 * np.pi * np.arange(points) / points
     row_offsets = np.round(-radius * np.sin(angles), 5)
     column_offsets = np.round(radius * np.cos(angles), 5)
-    codes = _compare_neighbours(grey, row_offsets, column_offsets, math.ceil(radius) + 1)
-    if method == "default":
-        return codes
-    if points <= _MOST_POINTS_IN_A_TABLE:
-        return _recoding_table(points, method).take(codes)
-    return _recode(codes, points, method)
+    is_tabled = method != "default" and points <= _MOST_POINTS_IN_A_TABLE
+    table = _recoding_table(points, method) if is_tabled else np.empty(0, np.int32)
+    codes = np.zeros(grey.shape, np.int32)
+    _compare_neighbours(grey, row_offsets, column_offsets, table, codes)
+    return codes if is_tabled or method == "default" else _recode(codes, points, method)
 
 
 @numba.njit(cache=True, nogil=True)
 def _compare_neighbours(
-    grey: np.ndarray, row_offsets: np.ndarray, column_offsets: np.ndarray, margin: int
-) -> np.ndarray:
+    grey: np.ndarray,
+    row_offsets: np.ndarray,
+    column_offsets: np.ndarray,
+    table: np.ndarray,
+    codes: np.ndarray,
+) -> None:
     # Flat areas are full of ties, which rounding decides. So every weight and product here is
     # formed in float64 from the pixel's absolute position, as the reference forms it.
     height, width = grey.shape
-    padded = np.zeros((height + 2 * margin, width + 2 * margin), np.float64)
-    for row in range(height):
-        source, target = grey[row], padded[row + margin, margin:]
-        for column in range(width):
-            target[column] = source[column]
+    margin = math.ceil(column_offsets[0]) + 1
+    # Only the rows in reach are held in float64, so that they stay in the processor's cache.
+    ring = np.zeros((2 * margin + 1, width + 2 * margin), np.float64)
     positions = np.arange(width).reshape(1, -1) + column_offsets.reshape(-1, 1)
     column_weights = positions - np.floor(positions)
-    codes = np.zeros((height, width), np.int32)
-    for row in range(height):
-        centre, code = padded[row + margin, margin:], codes[row]
+    for row in range(-margin, height):
+        _enter(grey, row + margin, ring[(row + margin) % len(ring), margin:])
+        if row < 0:
+            continue
+        centre, code = ring[row % len(ring), margin:], codes[row]
         for point in range(len(row_offsets)):
             top = math.floor(row + row_offsets[point])
             down, across = row + row_offsets[point] - top, column_weights[point]
             left = margin + math.floor(column_offsets[point])
-            above, below = padded[margin + top, left:], padded[margin + top + 1, left:]
+            above, below = ring[top % len(ring), left:], ring[(top + 1) % len(ring), left:]
             bit = np.int32(1 << point)
+            if down == 0 and column_offsets[point] % 1 == 0:  # It lies on a pixel.
+                for column in range(width):
+                    code[column] |= bit * (above[column] >= centre[column])
+                continue
             for column in range(width):
                 right = across[column]
                 upper = (1 - right) * above[column] + right * above[column + 1]
                 lower = (1 - right) * below[column] + right * below[column + 1]
                 code[column] |= bit * ((1 - down) * upper + down * lower >= centre[column])
-    return codes
+        for column in range(width if len(table) else 0):
+            code[column] = table[np.uint32(code[column])]
+
+
+@numba.njit(cache=True, nogil=True)
+def _enter(grey: np.ndarray, row: int, line: np.ndarray) -> None:
+    for column in range(grey.shape[1]):
+        line[column] = grey[row, column] if row < len(grey) else 0
 
 
 @cache

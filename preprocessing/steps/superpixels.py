@@ -2,10 +2,10 @@
 
 import math
 
-import cv2
 import numba
 import numpy as np
 
+from .cielab import to_lab
 from .regions import connected, run_starts
 
 _ROUNDS = 5
@@ -18,7 +18,7 @@ def slic(image: np.ndarray, count: int, compactness: float) -> np.ndarray:
     """About `count` connected regions of a (height, width, bands) image, numbered from 0."""
     height, width, bands = image.shape
     # Compactness is set against Lab's range of 100.
-    colours = cv2.cvtColor(image, cv2.COLOR_RGB2Lab) if bands == 3 else 100 * image.clip(0, 1)
+    colours = to_lab(image) if bands == 3 else 100 * image.clip(0, 1)
     planes = np.ascontiguousarray(np.moveaxis(colours, 2, 0), np.float32)
     side = max(1.0, math.sqrt(height * width / count))
     rows, columns = (max(1, round(length / side)) for length in (height, width))

@@ -56,16 +56,21 @@ def _nearest(bands: np.ndarray, vocabulary: np.ndarray) -> np.ndarray:
         for texton in range(len(vocabulary)):
             distances[:] = 0
             for band in range(len(bands)):
-                for down in range(_SIDE):
-                    line = bands[band, row + down]
-                    left, middle, right = vocabulary[texton, band, down]
-                    for column in range(width):
-                        distances[column] += (
-                            (line[column] - left) ** 2
-                            + (line[column + 1] - middle) ** 2
-                            + (line[column + 2] - right) ** 2
-                        )
+                _add_distances(bands[band, row : row + _SIDE], vocabulary[texton, band], distances)
             for column in range(width):
                 nearest[column] = texton if distances[column] < least[column] else nearest[column]
                 least[column] = min(least[column], distances[column])
     return words
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _add_distances(lines: np.ndarray, patch: np.ndarray, distances: np.ndarray) -> None:
+    for column in range(len(distances)):
+        total = distances[column]
+        for down in range(_SIDE):
+            total += (
+                (lines[down, column] - patch[down, 0]) ** 2
+                + (lines[down, column + 1] - patch[down, 1]) ** 2
+                + (lines[down, column + 2] - patch[down, 2]) ** 2
+            )
+        distances[column] = total

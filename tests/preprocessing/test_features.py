@@ -11,7 +11,7 @@ from segbench.preprocessing.feed import Feed
 from segbench.preprocessing.options import FeedOptions, StepOptions
 from segbench.preprocessing.steps import hog, textons, tone
 from segbench.preprocessing.variants import Variant
-from skimage import color, feature
+from skimage import feature
 
 IMAGE = photo(blocks(0, side=33))[:123, :171].astype(np.float32) / 255
 
@@ -32,8 +32,9 @@ def test_hog_gives_each_pixel_the_nearest_of_scikit_images_blocks(side, bins, fi
         assert np.abs(around_its_centre - expected[row, column].ravel()).max() < 1e-4
 
 
-def test_the_filter_bank_matches_scipy():
-    lab = (color.rgb2lab(IMAGE) + np.array([0, 128, 128])) / [100, 255, 255]
+@pytest.mark.parametrize("image", [IMAGE, IMAGE[30:37, 20:40]], ids=["wide", "within one filter"])
+def test_the_filter_bank_matches_scipy(image):
+    lab = Variant("lab")(image).astype(float)
     lightness = lab[..., 0]
     expected = [
         *(ndimage.gaussian_filter(lab[..., band], s) for s in (1, 2, 4) for band in range(3)),
@@ -44,7 +45,7 @@ def test_the_filter_bank_matches_scipy():
             for order in ((0, 1), (1, 0))
         ),
     ]
-    np.testing.assert_allclose(Variant("f17")(IMAGE), np.dstack(expected), atol=2e-3)
+    np.testing.assert_allclose(Variant("f17")(image), np.dstack(expected), atol=2e-6)
 
 
 def test_each_pixel_takes_the_texton_nearest_to_its_patch():

@@ -1,8 +1,9 @@
+import cv2
 import numpy as np
 import pytest
 from scenes import blocks, photo
 from segbench.preprocessing.options import StepOptions
-from segbench.preprocessing.steps import STEPS, THESIS_VARIANTS, colour, lbp, superpixels, tone
+from segbench.preprocessing.steps import STEPS, THESIS_VARIANTS, cielab, colour, lbp, superpixels, tone
 from segbench.preprocessing.variants import Variant
 from skimage import color, exposure, feature, filters, segmentation
 
@@ -12,7 +13,7 @@ IMAGE = photo(blocks(0))[:31, :45].astype(np.float32) / 255
 
 
 @pytest.mark.parametrize("method", ["default", "ror", "uniform", "nri_uniform"])
-@pytest.mark.parametrize(("points", "radius"), [(8, 1), (4, 1), (5, 1.5), (16, 2), (24, 3)])
+@pytest.mark.parametrize(("points", "radius"), [(8, 1), (4, 1), (5, 1.5), (16, 2), (24, 3), (6, 0.4), (8, 30)])
 @pytest.mark.parametrize("levels", [3, 256], ids=["with ties", "noisy"])
 def test_lbp_gives_scikit_images_codes(method, points, radius, levels):
     grey = (
@@ -34,6 +35,22 @@ def test_colour_spaces_match_scikit_image():
     np.testing.assert_allclose(colour.hsv(IMAGE), color.rgb2hsv(IMAGE), atol=1e-4)
     expected = (color.rgb2lab(IMAGE) + np.array([0, 128, 128])) / [100, 255, 255]
     np.testing.assert_allclose(colour.lab(IMAGE), expected, atol=4e-3)
+
+
+def test_colour_spaces_keep_the_values_that_stored_models_learned():
+    """Those are OpenCV's, also for greys, ties between bands, and values out of range."""
+    rng = np.random.default_rng(0)
+    levels = np.array([0, 1, 2, 127, 128, 254, 255], np.float32) / 255
+    image = np.vstack([rng.uniform(-0.1, 1.1, (300, 333, 3)), rng.choice(levels, (20, 333, 3))])
+    image = image.astype(np.float32)[:, ::-1]
+    np.testing.assert_array_equal(cielab.to_lab(image), cv2.cvtColor(image, cv2.COLOR_RGB2Lab))
+    expected = cv2.cvtColor(image.clip(0, 1), cv2.COLOR_RGB2HSV) / [360, 1, 1]
+    np.testing.assert_allclose(colour.hsv(image), expected, atol=1e-6)
+
+
+def test_lab_of_a_value_that_is_no_number_stays_in_its_tables():
+    image = np.array([[[np.nan, -np.inf, np.nan], [np.inf] * 3]], np.float32)
+    np.testing.assert_array_equal(cielab.to_lab(image), [[[0, 0, 0], [100, 0, 0]]])
 
 
 def test_superpixels_are_painted_as_scikit_image_paints_them():
