@@ -31,7 +31,7 @@ _CACHE_LINE = 64
 
 def to_lab(image: np.ndarray, span: Triple = _SPAN, lowest: Triple = _LOWEST) -> np.ndarray:
     """An RGB image as (height, width, 3). Each band goes from `lowest` to `lowest + span`."""
-    scaling = np.array([(*span, 0), (*lowest, 0)], np.float32) / np.float32([[_FULL], [1]])
+    scaling = np.array([*np.divide(span, _FULL), 0, *lowest, 0], np.float32)
     out = np.empty(image.size + 1, np.float32)  # The last pixel's spare lane needs a place too.
     _convert(
         np.ascontiguousarray(image, np.float32).reshape(len(image), -1), *_tables(), scaling, out
@@ -74,12 +74,12 @@ def _convert(
                 value = rows[row, 3 * column + band]
                 # Written so that even a NaN stays inside the tables.
                 unit = min(value, np.float32(1)) if value > 0 else np.float32(0)
-                level = np.int32(np.rint(unit * np.float32(_FULL))) >> 5
+                level = int(np.int32(np.rint(unit * np.float32(_FULL))) >> 5)
                 cell, position = cell * _NODES + (level >> 4), position * _STEPS + (level & 15)
             cells[column], positions[column] = cell, position
         line = out[3 * row * width :]
         for column in range(width):
-            _mix(corners, cells[column], weights, positions[column], scaling, line, 3 * column)
+            _mix(corners, cells[column], weights, positions[column], scaling, line, 3 * column)  # type: ignore[call-arg]
 
 
 @intrinsic

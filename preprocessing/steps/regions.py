@@ -15,27 +15,28 @@ def connected(clusters: np.ndarray, planes: np.ndarray, least_area: float) -> np
     starts = run_starts(flat, clusters.shape[1])
     neighbours = _touching(starts, clusters.shape[1])
     colours = planes.reshape(len(planes), -1)
-    parents = np.arange(len(starts) - 1)
+    parents = np.arange(len(starts) - 1, dtype=np.uint32)
     # A piece's root holds the sum of each band, and then its area.
     sums = np.zeros((len(parents), len(planes) + 1), np.float32)
+    regions = _run_of_each_pixel(starts)
     for run in range(len(parents)):
         sums[run, -1] = starts[run + 1] - starts[run]
-        for band in range(len(planes)):
-            for pixel in range(np.uint32(starts[run]), np.uint32(starts[run + 1])):
-                sums[run, band] += colours[band, pixel]
+    for band in range(len(planes)):
+        for pixel in range(flat.size):
+            sums[np.uint32(regions[pixel]), band] += colours[band, pixel]
     for pair in range(len(neighbours)):
         one, other = neighbours[pair, 0], neighbours[pair, 1]
         if flat[starts[one]] == flat[starts[other]]:
             _join(parents, sums, one, other)
     while len(neighbours):
         neighbours = _absorb(parents, sums, neighbours, least_area)
-    regions, numbers, count = np.empty(flat.size, np.int32), np.empty_like(parents), 0
+    numbers, count = np.empty(len(parents), np.int32), 0
     for run in range(len(parents)):
         root = _root(parents, run)
-        if root == run:
-            numbers[run], count = count, count + 1
-        for pixel in range(np.uint32(starts[run]), np.uint32(starts[run + 1])):
-            regions[pixel] = numbers[root]
+        numbers[run] = count if root == run else numbers[root]
+        count += root == run
+    for pixel in range(flat.size):
+        regions[pixel] = numbers[np.uint32(regions[pixel])]
     return regions.reshape(clusters.shape)
 
 
@@ -54,9 +55,20 @@ def run_starts(flat: np.ndarray, width: int) -> np.ndarray:
 
 
 @numba.njit(cache=True, nogil=True)
+def _run_of_each_pixel(starts: np.ndarray) -> np.ndarray:
+    """Runs are short, so a loop over each one's pixels would mostly be a mispredicted branch."""
+    runs, run = np.zeros(starts[-1], np.int32), 0
+    for start in starts[1:-1]:
+        runs[start] = 1
+    for pixel in range(len(runs)):
+        runs[pixel] = run = run + runs[pixel]
+    return runs
+
+
+@numba.njit(cache=True, nogil=True)
 def _touching(starts: np.ndarray, width: int) -> np.ndarray:
     """Pairs of runs that lie side by side, or one above the other."""
-    neighbours, pairs, above, row_end = np.empty((3 * len(starts), 2), np.int32), 0, 0, 0
+    neighbours, pairs, above, row_end = np.empty((3 * len(starts), 2), np.uint32), 0, 0, 0
     for run in range(len(starts) - 1):
         if starts[run] == row_end:
             row_end += width

@@ -3,7 +3,15 @@ import numpy as np
 import pytest
 from scenes import blocks, photo
 from segbench.preprocessing.options import StepOptions
-from segbench.preprocessing.steps import STEPS, THESIS_VARIANTS, cielab, colour, lbp, superpixels, tone
+from segbench.preprocessing.steps import (
+    STEPS,
+    THESIS_VARIANTS,
+    cielab,
+    colour,
+    lbp,
+    superpixels,
+    tone,
+)
 from segbench.preprocessing.variants import Variant
 from skimage import color, exposure, feature, filters, segmentation
 
@@ -13,7 +21,9 @@ IMAGE = photo(blocks(0))[:31, :45].astype(np.float32) / 255
 
 
 @pytest.mark.parametrize("method", ["default", "ror", "uniform", "nri_uniform"])
-@pytest.mark.parametrize(("points", "radius"), [(8, 1), (4, 1), (5, 1.5), (16, 2), (24, 3), (6, 0.4), (8, 30)])
+@pytest.mark.parametrize(
+    ("points", "radius"), [(8, 1), (4, 1), (5, 1.5), (16, 2), (24, 3), (6, 0.4), (8, 30)]
+)
 @pytest.mark.parametrize("levels", [3, 256], ids=["with ties", "noisy"])
 def test_lbp_gives_scikit_images_codes(method, points, radius, levels):
     grey = (
