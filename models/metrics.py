@@ -9,6 +9,7 @@ import numba
 import numpy as np
 
 _BOUNDARY_SHARE_OF_DIAGONAL = 0.02
+_LOGITS_IN_A_PIECE = 2**16
 
 
 @dataclass
@@ -125,15 +126,14 @@ def _count_pairs(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.n
     return counts
 
 
-@numba.njit(cache=True, nogil=True)
+@np.errstate(invalid="ignore")  # A diverged network's loss is NaN, which its caller reports.
 def _cross_entropy(truth: np.ndarray, logits: np.ndarray) -> float:
-    total = 0.0
-    for pixel in range(len(truth)):
-        if truth[pixel] >= 0:
-            highest, summed = logits[pixel, 0], np.float32(0)
-            for label in range(1, logits.shape[1]):
-                highest = max(highest, logits[pixel, label])
-            for label in range(logits.shape[1]):
-                summed += math.exp(logits[pixel, label] - highest)
-            total += math.log(summed) + highest - logits[pixel, truth[pixel]]
+    """In pieces that fit the processor's cache, each turned so that NumPy works along pixels."""
+    total, length = 0.0, max(1, _LOGITS_IN_A_PIECE // logits.shape[1])
+    for start in range(0, len(truth), length):
+        labels, gaps = truth[start : start + length], logits[start : start + length].T.copy()
+        gaps -= gaps.max(axis=0)
+        own = gaps.take(labels.clip(min=0) * np.intp(len(labels)) + np.arange(len(labels)))
+        losses = np.log(np.exp(gaps, out=gaps).sum(axis=0)) - own
+        total += float(losses.sum(where=labels >= 0, dtype=float))
     return total
