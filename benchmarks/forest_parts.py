@@ -1,6 +1,6 @@
 """What each part of the forest is worth, on MSRC-21's val list.
 
-    python benchmarks/forest_parts.py MSRC source|default
+    python -m benchmarks.forest_parts MSRC source|default
 
 `source` varies the forest of studies/msrc-forest.yaml, and `default` takes ours apart.
 """
@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from forest import FULL, load_msrc
 from segbench.models.decision import best_labels
 from segbench.models.forest.experts import Expert
 from segbench.models.forest.forest import Forest
@@ -22,7 +21,11 @@ from segbench.pipelines.plan import make_plan
 from segbench.pipelines.settings import gather
 from segbench.preprocessing.dataset import Dataset
 from segbench.preprocessing.feed import Feed
+from segbench.preprocessing.options import DataOptions
 from segbench.preprocessing.variants import Variant
+
+from .parts.forest import FULL
+from .training import dataset_of
 
 
 class Trial:
@@ -75,4 +78,5 @@ def default(dataset: Dataset) -> None:
 
 
 if __name__ == "__main__":
-    {"source": source, "default": default}[sys.argv[2]](load_msrc(Path(sys.argv[1])))
+    msrc = dataset_of(DataOptions(dataset="msrc", data=Path(sys.argv[1])))
+    {"source": source, "default": default}[sys.argv[2]](msrc)

@@ -15,6 +15,14 @@ from .harness import Bench, Length
 from .table import HEADER, failure
 
 PARTS = {
+    "steps": ".parts.steps",
+    "superpixels": ".parts.superpixels",
+    "scores": ".parts.scores",
+    "waiting": ".parts.waiting",
+    "networks": ".parts.networks",
+    "forest": ".parts.forest",
+    "checking": ".parts.checking",
+    "prediction": ".parts.prediction",
     "startup": ".parts.startup",
 }
 

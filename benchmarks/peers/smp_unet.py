@@ -1,6 +1,6 @@
 """The peer: segmentation_models.pytorch's U-Net on a pretrained ResNet-18, trained on CamVid.
 
-    PYTHON_WITH_TORCH benchmarks/smp_unet.py CAMVID MINUTES
+    PEER_PYTHON benchmarks/peers/smp_unet.py CAMVID MINUTES CHECKS
 
 It prints its val mIoU against time as JSON. It gets its images in memory, channels-last tensors and
 the quicker of bfloat16 and float32, and its validation is not charged to its clock.
@@ -19,7 +19,7 @@ import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
-CLASSES, CROP, BATCH, RATE, CHECKS = 11, 192, 6, 1.5e-3, 5
+CLASSES, CROP, BATCH, RATE = 11, 192, 6, 1.5e-3
 
 
 def read(camvid, split):
@@ -62,7 +62,7 @@ def val_miou(model, images, masks):
     return float(np.mean(scored.diagonal() / (scored.sum(0) + scored.sum(1) - scored.diagonal())))
 
 
-def main(camvid, minutes):
+def main(camvid, minutes, checks):
     torch.manual_seed(0)
     rng, train, val = np.random.default_rng(0), read(camvid, "train"), read(camvid, "val")
     model = smp.Unet("resnet18", encoder_weights=None, classes=CLASSES)
@@ -88,16 +88,16 @@ def main(camvid, minutes):
 
     in_bfloat16 = min((False, True), key=lambda choice: min(step(0, choice) for _ in range(4)))
     seconds, curve = 0, []
-    while len(curve) < CHECKS:
+    while len(curve) < checks:
         progress = seconds / (60 * minutes)
         seconds += step(
             RATE * min(1, 0.02 + 20 * progress) * (1 + math.cos(math.pi * progress)) / 2,
             in_bfloat16,
         )
-        if seconds >= 60 * minutes * (len(curve) + 1) / CHECKS:
+        if seconds >= 60 * minutes * (len(curve) + 1) / checks:
             curve.append((seconds, val_miou(model, *val)))
     print(json.dumps(curve))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), float(sys.argv[2]))
+    main(Path(sys.argv[1]), float(sys.argv[2]), int(sys.argv[3]))

@@ -1,6 +1,6 @@
-"""The loop that anyone would write around a Keras model. `shipping.py` runs it as the baseline.
+"""The loop that anyone would write around a Keras model.
 
-    python benchmarks/plain_loop.py MODEL IMAGES OUT
+    python benchmarks/peers/plain_loop.py MODEL IMAGES OUT
 
 It takes the cheap way wherever there is one: no antialiasing, and labels resized, not scores.
 """
