@@ -74,11 +74,10 @@ def cautions(comparison: Comparison) -> Iterator[str]:
 
 
 def _exports(entries: Sequence[Entry]) -> Iterator[str]:
-    changes = [each.export_change for each in entries if each.export_change is not None]
-    if changes:
+    if largest := round(max((each.export_change or 0 for each in entries), key=abs), 3):
         yield (
             "Val scores include what each timed export gained or lost against its source, up to "
-            f"{max(changes, key=abs):+z.3f}. Test and class scores are the source's."
+            f"{largest:+.3f}. Test and class scores are the source's."
         )
     runtimes = [
         (each.tags.get("segbench.timed_as"), each.params.get("runtime"))
