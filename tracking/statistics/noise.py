@@ -2,7 +2,7 @@
 
 Seeds and groups of images are crossed random effects. The images' variance is a jackknife of the
 weighted sum itself, which pairs the combinations image by image, and follows a mean of ratios where
-a variance of per-image scores would not. docs/report.md has the formulas.
+a variance of per-image scores would not. docs/comparison.md has the formulas.
 """
 
 import math
