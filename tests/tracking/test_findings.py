@@ -163,6 +163,12 @@ def test_latencies_of_two_machines_are_not_ranked_until_both_are_timed_on_one():
     assert "Timed as onnx, but not scored so" in said
 
 
+def test_a_forest_is_timed_as_it_was_scored():
+    study = record(forest := Combination(model="forest"))
+    file = write_timings((forest.uri, 4, {"format": "native"}))
+    assert "Timed as" not in words(study, timings=file)
+
+
 def test_an_exports_time_comes_with_its_own_score():
     plain = {"params": {"postprocess": "none", "runtime": "native"}}
     first, second = Combination("rgb", right=0.9, **plain), Combination("hsv", right=0.89, **plain)

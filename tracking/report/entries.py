@@ -44,6 +44,11 @@ class Entry:
         return Result(self.axes, self.metrics, self.tags["segbench.model_uri"])
 
     @property
+    def runtime(self) -> str:
+        """What it was scored on. A forest has no such param."""
+        return self.params.get("runtime", "native")
+
+    @property
     def repeats(self) -> list[list[Record]]:
         """The finals of each seed: one, or one for each fold."""
         by_seed = defaultdict(list)

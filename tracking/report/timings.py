@@ -62,7 +62,6 @@ def timed_on(entry: Entry) -> str:
 
 def _take(timings: Sequence[_Timing], entry: Entry) -> None:
     """An export's time comes with what it costs in score, or int8 would seem free."""
-    runtime = entry.params.get("runtime", "native")
     alike = [
         each for each in timings if each.postprocess in (None, entry.params.get("postprocess"))
     ]
@@ -72,8 +71,8 @@ def _take(timings: Sequence[_Timing], entry: Entry) -> None:
     entry.tags["segbench.timed_as"] = fastest.format
     if not alike:
         entry.tags["segbench.timed_as"] += f" with postprocess={fastest.postprocess}"
-    elif json_tag(entry.run, "segbench.objective") == _MIOU and not runtime.endswith("_int8"):
-        entry.export_change = None if fastest.format == runtime else fastest.miou_change
+    elif json_tag(entry.run, "segbench.objective") == _MIOU and not entry.runtime.endswith("_int8"):
+        entry.export_change = None if fastest.format == entry.runtime else fastest.miou_change
 
 
 def _read(path: Path) -> _Timings:

@@ -80,7 +80,7 @@ def _exports(entries: Sequence[Entry]) -> Iterator[str]:
             f"{largest:+.3f}. Test and class scores are the source's."
         )
     runtimes = [
-        (each.tags.get("segbench.timed_as"), each.params.get("runtime"))
+        (each.tags.get("segbench.timed_as"), each.runtime)
         for each in entries
         if each.export_change is None
     ]
