@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from ..preprocessing.options import BatchOptions
+from .blueprint import Blueprint
 from .options import ForestOptions, NetworkOptions, TrainingOptions
 from .search import FOREST_SPACE, NETWORK_SPACE, Space
 
@@ -25,13 +26,27 @@ class ModelEntry:
     """Settings that mean nothing to it. They stay out of its runs and out of its key."""
     requirements: tuple[str, ...] = ("tensorflow", "keras", "safetensors")
     """The packages that loading it needs, besides those that every predictor does."""
+    blueprint: Blueprint | None = None
+
+    @classmethod
+    def of(cls, blueprint: Blueprint, defaults: Mapping[str, Any]) -> Self:
+        """For a user's network. It trains in float32, since its layers may allow nothing else."""
+        unused = {*ForestOptions.model_fields, *NetworkOptions.model_fields, "freeze"}
+        unused |= {"dropout"} if blueprint.gives_logits else set()
+        unused = (
+            unused - {"weights"} if blueprint.takes("pretrained") else unused | {"encoder_rate"}
+        )
+        space = {name: each for name, each in NETWORK_SPACE.items() if name not in unused}
+        own = {"precision": "float32", **defaults}
+        return cls(_PLUGGED, own, space=space, unused=frozenset(unused), blueprint=blueprint)
 
     def load(self) -> type["Model"]:
         module, _, name = self.location.partition(":")
-        model: type[Model] = getattr(import_module(f".{module}", __name__), name)
-        return model
+        model = getattr(import_module(f".{module}", __name__), name)
+        return model.of(self.blueprint) if self.blueprint else model
 
 
+_PLUGGED = "networks.plugged:Plugged"
 _UNET = "networks.unet:UNet"
 _DILATED = {"depth": 3, "width": 64, "dilations": "1-6"}
 _FAST = {"encoder": "resnet18", "crop": 192, "batch_size": 6, "scale": 1.4, "jitter": 0.25}

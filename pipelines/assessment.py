@@ -53,6 +53,7 @@ def package(model: Model, variant: Variant, dataset: Dataset, recipe: Recipe) ->
         model=recipe.model,
         variant=recipe.variant,
         steps=StepOptions.model_validate(recipe.model_dump()),
+        plugins=recipe.plugins,
         intake=dataset.intake,
         classes=dataset.legend.classes,
         typical_size=_typical([example.size for example in dataset.splits["train"]]),

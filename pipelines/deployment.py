@@ -65,4 +65,5 @@ class DeploymentOptions(PostprocessOptions, frozen=True):
 
 
 def is_network(model: str) -> bool:
-    return "tensorflow" in MODELS[model].requirements
+    """Any model that the table lacks is a plug-in's network."""
+    return model not in MODELS or "tensorflow" in MODELS[model].requirements

@@ -1,11 +1,12 @@
 """Every setting, defined once. The command line, the YAML file and `mlflow run` all use these."""
 
+import os
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from ..models import DEFAULT_MODELS, MODELS
+from ..models import DEFAULT_MODELS, MODELS, ModelEntry
 from ..models.options import ForestOptions, ModelOptions, NetworkOptions, TrainingOptions
 from ..preprocessing.options import (
     BatchOptions,
@@ -17,6 +18,10 @@ from ..preprocessing.options import (
 )
 from ..tracking.options import ReportOptions
 from .deployment import DeploymentOptions
+from .plugins import Plugins
+
+if TYPE_CHECKING:
+    from ..preprocessing.variants import Variant
 
 
 class Contenders(BaseModel, frozen=True, defer_build=True):
@@ -28,11 +33,18 @@ class Contenders(BaseModel, frozen=True, defer_build=True):
     model: str = Field(",".join(DEFAULT_MODELS), description=f"From {', '.join(MODELS)}.")
 
 
+def _as_files(value: Any) -> list[Any]:
+    return [value] if os.path.isfile(str(value)) else as_list(value)
+
+
 class StudyOptions(
     BaseModel, frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
 ):
     """Study"""
 
+    plugins: Annotated[tuple[Path, ...], BeforeValidator(_as_files)] = Field(
+        (), description="Python files with steps and networks of your own."
+    )
     trials: int = Field(
         4, ge=0, description="Optuna trials for each combination. 0 trains with the defaults."
     )
@@ -83,17 +95,31 @@ class Recipe(
 ):
     """All the settings of one training."""
 
+    plugins: Plugins = Field(default_factory=Plugins)
+    """Only those that it uses."""
+
+    @property
+    def entry(self) -> ModelEntry:
+        return self.plugins.entry(self.model)
+
+    def preprocessing(self) -> "Variant":
+        from ..preprocessing.variants import Variant
+
+        return Variant(self.variant, self, table=self.plugins.steps())
+
     def with_values(self, values: dict[str, Any]) -> Self:
-        return self.model_validate(self.model_dump() | values)
+        plugins = self.plugins.with_values(values)
+        return self.model_validate(self.model_dump() | values | {"plugins": plugins})
 
     def in_effect(self) -> dict[str, Any]:
         """The settings as plain data, with the optimizer's own defaults filled in."""
         rate, decay = self.rate_and_decay()
-        return self.model_dump(mode="json") | {"learning_rate": rate, "weight_decay": decay}
+        plain = self.model_dump(mode="json", exclude={"plugins"}) | self.plugins.in_effect()
+        return plain | {"learning_rate": rate, "weight_decay": decay}
 
     def in_use(self) -> dict[str, Any]:
         """`in_effect`, less what means nothing to this model."""
-        unused = MODELS[self.model].unused
+        unused = self.entry.unused
         return {name: value for name, value in self.in_effect().items() if name not in unused}
 
     @property

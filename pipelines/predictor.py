@@ -10,7 +10,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..errors import InputError
-from ..models import MODELS
 from ..models.decision import best_ids, best_probability, centres
 from ..models.runtimes.interface import Scorer, Threads
 from ..preprocessing.images import select_bands
@@ -24,6 +23,8 @@ from .deployment import Tiles
 from .inference.manifest import Manifest
 from .inference.postprocessing import average_views, refine
 from .inference.tiling import Axis, Band, Stretch, Tiling
+from .plugins.files import PluginError
+from .plugins.trust import require_trust
 
 STEP_STATE = "steps.npz"
 
@@ -44,23 +45,31 @@ class Predictor:
     images_at_once: int = 1
 
     @classmethod
-    def load(cls, folder: Path | str, images_at_once: int = 1, native: bool = False) -> Self:
+    def load(
+        cls, folder: Path | str, images_at_once: int = 1, native: bool = False, trust: bool = False
+    ) -> Self:
         """An exported or a saved predictor.
 
         The cores are shared among `images_at_once`: one is quickest for each image, and one for
         each core gets through the most. `native` loads the weights that it was converted from.
+        `trust` runs its plug-ins even if no study of this user's has run them.
         """
         folder = Path(folder)
         manifest = Manifest.read(folder)
+        exported = None if native else manifest.deployment.export_format
+        plugins = manifest.plugins_in_use(native=not exported)
+        if not trust:
+            require_trust(plugins.files)
         threads = Threads(images_at_once, max(1, allowed_threads() // images_at_once))
-        load: Callable[[], Scorer]
-        if (exported := manifest.deployment.export_format) and not native:
+        load: Callable[[], Scorer] = partial(plugins.load, manifest.model, folder)
+        if exported:
             load = partial(exported.load(), folder / exported.files[0], threads)
-        else:
-            load = partial(MODELS[manifest.model].load().load, folder)
         try:
+            plugins.steps()  # A step whose file cannot run fails now.
             with np.load(folder / STEP_STATE) as step_state:
                 return cls(manifest, load(), dict(step_state), images_at_once)
+        except PluginError as error:
+            raise InputError(f"The model's plug-in failed. {error}") from error
         except Exception as error:  # Each runtime has its own errors for a damaged file.
             raise InputError(
                 f"The model in {folder} cannot be loaded ({str(error).strip()[-200:]}). "
@@ -114,7 +123,8 @@ class Predictor:
 
     @cached_property
     def variant(self) -> Variant:
-        return Variant(self.manifest.variant, self.manifest.steps, self.step_state)
+        manifest, table = self.manifest, self.manifest.plugins_in_use(native=False).steps()
+        return Variant(manifest.variant, manifest.steps, self.step_state, table)
 
     @cached_property
     def ids(self) -> np.ndarray:

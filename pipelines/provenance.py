@@ -14,7 +14,8 @@ _ROOT = Path(__file__).parent.parent
 """The folder that holds the four packages: `_PACKAGE` in a wheel, and its parent in a checkout."""
 _NOT_FOR_A_PREDICTOR = "tracking/", "pipelines/", "preprocessing/datasets/"
 _FOR_A_PREDICTOR = tuple(
-    f"pipelines/{name}" for name in ("__init__.py", "predictor.py", "deployment.py", "inference/")
+    f"pipelines/{name}"
+    for name in ("__init__.py", "predictor.py", "deployment.py", "inference/", "plugins/")
 )
 
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from ..errors import InputError, UnknownNameError
 from ..preprocessing.text_files import read_yaml
 from .options import AXES, BUDGETS, SETTINGS
+from .plugins import is_own_setting
 
 Options = TypeVar("Options", bound=BaseModel)
 Settings = dict[str, Any]
@@ -18,7 +19,7 @@ Settings = dict[str, Any]
 _SHIPPED_STUDIES = Path(__file__).parent.parent / "studies"
 _KNOWN = (*SETTINGS, "search", "cases")
 _EVERY_BUDGET = BUDGETS | {"total_minutes"}
-_PATHS = ("data", "classes", "weights", "out")
+_PATHS = ("data", "classes", "weights", "out", "plugins")
 _TIED_TO_THE_DATASET = ("data", "classes", "ignore", "official_val", "objective_classes")
 
 
@@ -58,6 +59,10 @@ def validated(kind: type[Options], settings: Mapping[str, Any], where: str = "")
     raise InputError(f"{name}={error['input']} is not valid: {reason}.")
 
 
+def is_axis(name: str) -> bool:
+    return name in AXES or is_own_setting(name)
+
+
 def make_folder(path: Path) -> None:
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -79,6 +84,8 @@ def _read_config(path: Path) -> Settings:
     for name in _PATHS:
         if isinstance(settings.get(name), str):
             settings[name] = settings[name].replace("\\", "/")
+        elif isinstance(settings.get(name), list):
+            settings[name] = [str(each).replace("\\", "/") for each in settings[name]]
     return settings
 
 
@@ -87,7 +94,7 @@ def _tidy(settings: Mapping[Any, Any], where: str) -> Settings:
     tidy = {}
     for key, value in settings.items():
         name = str(key).replace("-", "_")
-        if name not in _KNOWN:
+        if name not in _KNOWN and not is_own_setting(name):
             raise UnknownNameError(f"setting{where}:" if where else "setting", name, _KNOWN)
         if name == "ray" and re.search(r"[@?]", str(value)):
             raise InputError("`ray` is logged, so it must hold no password. Use RAY_AUTH_TOKEN.")
@@ -100,7 +107,7 @@ def _cases(cases: Any, where: str) -> list[Settings]:
     if not (cases and isinstance(cases, list) and all(isinstance(case, dict) for case in cases)):
         raise InputError(f"`cases`{where} should be a list, as in [{{model: unet, depth: 2}}].")
     tidy = [_tidy(case, where) for case in cases]
-    if barred := set().union(*tidy) - AXES:
+    if barred := {name for case in tidy for name in case if not is_axis(name)}:
         raise InputError(f"`{min(barred)}` cannot differ between the `cases`{where}.")
     return tidy
 

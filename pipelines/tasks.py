@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,13 +11,11 @@ from typing import Protocol, TypeVar
 
 import psutil
 
-from ..models import MODELS
 from ..models.checkpoint import Checkpoint
 from ..models.interface import Check, DivergedError, Training
 from ..models.metrics import Objective
 from ..preprocessing.dataset import Dataset
 from ..preprocessing.feed import Feed
-from ..preprocessing.variants import Variant
 from .assessment import Trained, assess, assess_trial, package
 from .options import Recipe
 
@@ -41,19 +40,21 @@ class TrainingTask:
 
     def run(self, on_check: OnCheck) -> Trained:
         recipe = self.recipe
-        feed = Feed(self.dataset, Variant(recipe.variant, recipe), recipe, self.seed)
+        feed = Feed(self.dataset, recipe.preprocessing(), recipe, self.seed)
         costs: dict[str, float] = {}
         with peak_memory(costs):
             cached_seconds = feed.prepare()
             training = Training(
                 feed, recipe, self.objective, self.seed, on_check, Checkpoint(self.checkpoint)
             )
-            model, seconds = MODELS[recipe.model].load().fit(training)
+            model, seconds = recipe.entry.load().fit(training)
+            fitted = time.perf_counter()
             if self.keep_in:
                 predictor = package(model, feed.variant, self.dataset, recipe)
                 trained = assess(predictor, self.dataset, recipe, self.keep_in)
             else:
                 trained = assess_trial(model, feed, self.dataset)
+            costs["scoring_seconds"] = time.perf_counter() - fitted
         if not math.isfinite(loss := trained.evaluations["val"].scores.summed_loss):
             raise DivergedError(f"The val loss is {loss}.")
         trained.costs |= costs | {

@@ -35,8 +35,7 @@ class Feed:
         self._dataset, self.variant, self._options, self._seed = dataset, variant, options, seed
         self._train = dataset.splits["train"]
         self._crop = self._crop_size()
-        self.channels = variant.channels(dataset.intake.bands)
-        self.families = variant.families(dataset.intake.bands)
+        self._name_channels()
         self.val_count = len(dataset.splits["val"])
         self.class_pixels = dataset.count(self._train)
         # An epoch shows as many pixels as the training split holds, in crops or in whole images.
@@ -46,6 +45,7 @@ class Feed:
     def prepare(self) -> float:
         """Fit the steps and cache the regions. Returns what all that training reads once cost."""
         fitting = sum(self._fit(step) for step in self.variant.unfitted_steps)
+        self._name_channels()  # What a plug-in has learned may decide how many it gives.
         cache = self._dataset.cache
         examples = [*self._train, *self._dataset.splits["val"]]
         work = {
@@ -128,6 +128,10 @@ class Feed:
 
     def features(self, example: Example) -> np.ndarray:
         return self.variant(self._dataset.image(example), self._regions(example))
+
+    def _name_channels(self) -> None:
+        bands = self._dataset.intake.bands
+        self.channels, self.families = self.variant.channels(bands), self.variant.families(bands)
 
     def _whole(self, example: Example) -> Batch:
         channels, labels = self.features(example), self._dataset.labels(example)
@@ -226,7 +230,7 @@ class Feed:
     def _key(self, step: str, *examples: Example) -> str:
         intake = self._dataset.intake
         images = (example.image.key for example in examples)
-        return digest(*images, intake.bands, intake.value_range, step, self.variant.arguments(step))
+        return digest(*images, intake.bands, intake.value_range, step, self.variant.facts(step))
 
 
 @lru_cache(maxsize=4)

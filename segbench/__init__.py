@@ -13,10 +13,12 @@ __all__ = [
     "evaluate",
     "export",
     "load",
+    "network",
     "predict",
     "report",
     "results",
     "run",
+    "step",
     "time",
 ]
 
@@ -27,6 +29,7 @@ if not (Path(__file__).parent / "pipelines").is_dir():
 if TYPE_CHECKING:
     from .errors import InputError, SegbenchError
     from .pipelines.check import check
+    from .pipelines.plugins.declarations import network, step
     from .pipelines.predictor import Predictor
     from .pipelines.report import report, results
     from .pipelines.shipping.evaluate import evaluate
@@ -44,10 +47,12 @@ _HOMES = {
     "evaluate": ".pipelines.shipping.evaluate",
     "export": ".pipelines.shipping.export",
     "load": ".pipelines.shipping.stored",
+    "network": ".pipelines.plugins.declarations",
     "predict": ".pipelines.shipping.predict",
     "report": ".pipelines.report",
     "results": ".pipelines.report",
     "run": ".pipelines.study",
+    "step": ".pipelines.plugins.declarations",
     "time": ".pipelines.shipping.timing",
 }
 

@@ -80,7 +80,7 @@ def find_model(client: MlflowClient, model_uri: str) -> LoggedModel:
 
 
 def fetch_predictor(client: MlflowClient, model_uri: str, destination: Path) -> Path:
-    """Download a logged model's predictor into `destination`. None of the model's code is run."""
+    """Download a logged model's predictor into `destination`. None of its code is run."""
     location = f"{find_model(client, model_uri).artifact_location}/artifacts/predictor"
     try:
         return Path(

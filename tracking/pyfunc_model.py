@@ -44,7 +44,8 @@ class Segmenter(PythonModel):
 
     def load_context(self, context: Any) -> None:
         self._segbench = _import_copy(Path(context.artifacts["code"]))
-        self.predictor = self._segbench.Predictor.load(context.artifacts["predictor"])
+        # Whoever loads a model through MLflow already runs its code: this very file.
+        self.predictor = self._segbench.Predictor.load(context.artifacts["predictor"], trust=True)
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         return pd.DataFrame({"mask": [self._mask_of(image) for image in model_input["image"]]})

@@ -1,1 +1,1 @@
-"""Keras networks. Each is an encoder, a decoder and a head."""
+"""Keras networks: our own, and those of plug-ins."""

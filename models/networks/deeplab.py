@@ -4,15 +4,15 @@ from keras import layers
 
 from ..options import NetworkOptions
 from .blocks import Level, convolve
+from .encoder_decoder import EncoderDecoder
 from .encoders import encode
 from .layers import BatchNorm, Tensor
-from .network import Network
 
 _FILTERS = 256
 _REACHES_IN_PIXELS = (96, 192, 288)
 
 
-class DeepLabV3(Network):
+class DeepLabV3(EncoderDecoder):
     @staticmethod
     def encode(image: Tensor, options: NetworkOptions) -> list[Level]:
         return encode(image, options.encoder, options.output_stride)

@@ -2,12 +2,12 @@
 
 from ..options import NetworkOptions
 from .blocks import Level, convolve, enlarge
+from .encoder_decoder import EncoderDecoder
 from .encoders import encode
 from .layers import Tensor
-from .network import Network
 
 
-class Fast(Network):
+class Fast(EncoderDecoder):
     """A pretrained encoder under a feature pyramid (Lin and others, 2017) that does little work.
 
     The pyramid stops at a quarter of the image's size, narrows as it grows, and adds where a U-Net

@@ -10,6 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 Tensor = Any
 
+BATCH_NORM_MOMENTUM = 0.9
+
 
 class Standardize(keras.layers.Layer):
     """Gives each input channel the mean 0 and the deviation 1 that it had in training."""
@@ -95,25 +97,32 @@ class BatchNorm(keras.layers.BatchNormalization):
     """
 
     def __init__(self, **arguments: Any) -> None:
-        super().__init__(momentum=0.9, epsilon=1e-5, **arguments)
+        super().__init__(momentum=BATCH_NORM_MOMENTUM, epsilon=1e-5, **arguments)
 
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
         if keras.backend.backend() != "tensorflow":
             return super().call(inputs, training)
-        import tensorflow as tf
+        return fused_batch_norm(self, inputs, training)
 
-        learning = bool(training and self.trainable)
-        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
-            inputs,
-            *(weight.value for weight in self.weights),
-            epsilon=self.epsilon,
-            is_training=learning,
-            exponential_avg_factor=1 - self.momentum,
-        )
-        if learning:
-            self.moving_mean.assign(mean)
-            self.moving_variance.assign(variance)
-        return outputs
+
+def fused_batch_norm(
+    layer: Any, inputs: Tensor, training: bool | None = None, mask: None = None
+) -> Tensor:
+    import tensorflow as tf
+
+    learning = bool(training and layer.trainable)
+    outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+        inputs,
+        *(each.value for each in (layer.gamma, layer.beta)),
+        *(each.value for each in (layer.moving_mean, layer.moving_variance)),
+        epsilon=layer.epsilon,
+        is_training=learning,
+        exponential_avg_factor=1 - layer.momentum,
+    )
+    if learning:
+        layer.moving_mean.assign(mean)
+        layer.moving_variance.assign(variance)
+    return outputs
 
 
 class Dropout(keras.layers.Layer):
@@ -145,3 +154,38 @@ class CropLike(keras.layers.Layer):
 
     def compute_output_spec(self, features: Tensor, reference: Tensor) -> Tensor:
         return keras.KerasTensor((*reference.shape[:3], features.shape[3]), features.dtype)
+
+
+class PadToMultiple(keras.layers.Layer):
+    """Adds zeros below and to the right, until this number divides both sides."""
+
+    def __init__(self, multiple: int) -> None:
+        super().__init__()
+        self.multiple = multiple
+
+    def call(self, image: Tensor) -> Tensor:
+        sides = ops.shape(image)[1:3]
+        more = [(0, _cells(side, self.multiple) * self.multiple - side) for side in sides]
+        return ops.pad(image, [(0, 0), *more, (0, 0)])
+
+    def compute_output_shape(self, shape: tuple[int, ...]) -> tuple[int | None, ...]:
+        return shape[0], None, None, shape[3]
+
+
+class CropToStride(keras.layers.Layer):
+    """Cuts from a map of this stride the cells that lie wholly in an image's padding."""
+
+    def __init__(self, stride: int, name: str | None = None) -> None:
+        super().__init__(name=name)
+        self.stride = stride
+
+    def call(self, features: Tensor, image: Tensor) -> Tensor:
+        height, width = (_cells(side, self.stride) for side in ops.shape(image)[1:3])
+        return features[:, :height, :width]
+
+    def compute_output_spec(self, features: Tensor, image: Tensor) -> Tensor:
+        return keras.KerasTensor(features.shape, self.compute_dtype)
+
+
+def _cells(side: Tensor, stride: int) -> Tensor:
+    return (side + stride - 1) // stride

@@ -1,4 +1,4 @@
-"""What all networks share: an encoder, a decoder and a head, behind the interface of a model."""
+"""What all networks share: a Keras model from channels to logits, behind our own interface."""
 
 import json
 from abc import ABC, abstractmethod
@@ -13,12 +13,9 @@ import numpy as np
 from ..interface import Training
 from ..options import NetworkOptions
 from ..runtimes.interface import Calibration
-from ..weights import find_weights
 from . import conversion
-from .blocks import Level, head
 from .layers import Standardize, Tensor
 from .precision import policy_for
-from .pretrained import load_encoder
 from .trainer import Trainer, trace_inference
 
 _LEAST_DEVIATION = 1e-3
@@ -31,47 +28,55 @@ class Shape(NamedTuple):
     channels: int
     classes: int
 
+    @classmethod
+    def of(cls, training: Training) -> Self:
+        options = NetworkOptions.model_validate(training.options.model_dump())
+        return cls(options, training.data.families[-1].stop, len(training.data.class_pixels))
+
+    @property
+    def is_pretrained(self) -> bool:
+        return self.options.weights != "random"
+
 
 class Network(ABC):
     """Whatever precision it trains in, a network predicts in float32, alike on every machine."""
 
-    @staticmethod
+    @classmethod
     @abstractmethod
-    def encode(image: Tensor, options: NetworkOptions) -> list[Level]:
-        """Feature maps from fine to coarse."""
+    def logits(cls, image: Tensor, shape: Shape, pretrained: bool) -> Tensor:
+        """At the image's size. The last layer before any enlarging is named `logits`."""
 
-    @staticmethod
+    @classmethod
     @abstractmethod
-    def decode(levels: list[Level], options: NetworkOptions) -> Level: ...
+    def prime(cls, model: keras.Model, training: Training) -> None:
+        """Set the weights that do not start at random."""
+
+    @classmethod
+    @abstractmethod
+    def trainer(cls, shape: Shape, policy: str, loss: str, freeze: int) -> Trainer: ...
 
     def __init__(self, shape: Shape, model: keras.Model) -> None:
         self.shape, self.model = shape, model
         self._infer = trace_inference(model)
 
     @classmethod
-    def build(cls, shape: Shape, policy: str = "float32") -> keras.Model:
+    def build(cls, shape: Shape, policy: str = "float32", pretrained: bool = False) -> keras.Model:
         previous = keras.config.dtype_policy()
         keras.config.set_dtype_policy(policy)
         try:
             image = keras.Input((None, None, shape.channels))
             standard = Standardize(name="standardize", dtype="float32")(image)
-            decoded = cls.decode(cls.encode(standard, shape.options), shape.options)
-            return keras.Model(image, head(decoded, shape.classes, image))
+            return keras.Model(image, cls.logits(standard, shape, pretrained))
         finally:
             keras.config.set_dtype_policy(previous)
 
     @classmethod
     def untrained(cls, training: Training) -> Self:
         """The network as it stands before its first step."""
-        channels, colours = training.data.pixel_sample()
-        options = NetworkOptions.model_validate(training.options.model_dump())
-        shape = Shape(options, channels.shape[1], len(training.data.class_pixels))
+        shape = Shape.of(training)
         keras.utils.set_random_seed(training.seed)
-        model = cls.build(shape)
-        mean, deviation = channels.mean(axis=0), np.maximum(channels.std(axis=0), _LEAST_DEVIATION)
-        model.get_layer("standardize").set_weights([mean, deviation])
-        if path := find_weights(options):
-            load_encoder(model, path, (channels - mean) / deviation, colours)
+        model = cls.build(shape, pretrained=shape.is_pretrained)
+        cls.prime(model, training)
         return cls(shape, model)
 
     @classmethod
@@ -116,6 +121,13 @@ class Network(ABC):
         return sum(int(np.prod(weight.shape)) for weight in self.model.trainable_weights)
 
 
+def standardize(model: keras.Model, channels: np.ndarray) -> np.ndarray:
+    """Fit the model's first layer to these sample pixels, and return what it makes of them."""
+    mean, deviation = channels.mean(axis=0), np.maximum(channels.std(axis=0), _LEAST_DEVIATION)
+    model.get_layer("standardize").set_weights([mean, deviation])
+    return (channels - mean) / deviation
+
+
 @lru_cache(maxsize=1)
 def _trainer(network: type[Network], shape: Shape, policy: str, loss: str, freeze: int) -> Trainer:
-    return Trainer(network.build(shape, policy), loss, freeze)
+    return network.trainer(shape, policy, loss, freeze)

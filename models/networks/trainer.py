@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import keras
 import numpy as np
@@ -14,8 +14,7 @@ from ..decision import best_labels
 from ..interface import Batch, Check, DivergedError, Training
 from ..metrics import Scores
 from .course import Course
-from .encoders import stage_of
-from .layers import BatchNorm, Tensor
+from .layers import Dropout, Tensor
 from .losses import class_weights, total_loss
 from .optimizers import Optimizer
 
@@ -36,23 +35,18 @@ def trace_inference(model: keras.Model) -> Callable[[np.ndarray], np.ndarray]:
 
 
 class Trainer:
-    def __init__(self, model: keras.Model, loss: str, freeze: int) -> None:
+    def __init__(self, model: keras.Model, loss: str, encoder: Sequence[keras.Variable]) -> None:
+        """`encoder` holds the weights that learn at `encoder_rate`."""
         self._model, self._loss = model, loss
-        for layer in model.layers:
-            layer.trainable = (stage_of(layer) or math.inf) > freeze
-        owned = [
-            (weight.value, layer) for layer in model.layers for weight in layer.trainable_weights
-        ]
-        self._weights = [weight for weight, _ in owned]
-        self._optimizer = Optimizer(self._weights, [bool(stage_of(layer)) for _, layer in owned])
-        self._statistics = [
-            statistic.value
-            for layer in model.layers
-            if isinstance(layer, BatchNorm)
-            for statistic in (layer.moving_mean, layer.moving_variance)
-        ]
+        trainable, in_encoder = model.trainable_weights, set(map(id, encoder))
+        self._weights = [weight.value for weight in trainable]
+        self._constrained = [weight for weight in trainable if weight.constraint]
+        self._optimizer = Optimizer(self._weights, [id(each) in in_encoder for each in trainable])
+        self._statistics, self._seeds = (
+            [each.value for each in model.non_trainable_variables if each.name in names]
+            for names in (("moving_mean", "moving_variance"), ("seed_generator_state",))
+        )
         self._coarse = keras.Model(model.input, model.get_layer("logits").output)
-        self._dropout = model.get_layer("dropout")
         self._infer = trace_inference(model)
 
     def train(self, start: list[np.ndarray], training: Training) -> tuple[list[np.ndarray], float]:
@@ -85,7 +79,9 @@ class Trainer:
             kept = course.restore(state)
             self._model.set_weights(kept["weights"])
             self._optimizer.restore(kept["optimizer"])
-        self._dropout.rate.assign(training.options.dropout)
+        for layer in self._model.layers:
+            if isinstance(layer, Dropout):
+                layer.rate.assign(training.options.dropout)
         return course
 
     def _state(self, course: Course) -> State:
@@ -139,21 +135,26 @@ class Trainer:
         peak, decay = options.rate_and_decay()
         rates = rate * peak * np.array([1, options.encoder_rate], np.float32)
         self._optimizer.step(options.optimizer, gradients, step, rates, decay, options.l2)
+        for weight in self._constrained:
+            weight.assign(weight.constraint(weight))
         return float(loss), np.asarray(glimpse)
 
     @tf.function(autograph=False)
     def _gradients(
         self, images: Tensor, labels: Tensor, weights: Tensor, seed: Tensor, pace: Tensor
     ) -> tuple[Tensor, Tensor, list[Tensor]]:
-        self._dropout.seeds.state.assign(seed)
+        for number, state in enumerate(self._seeds):
+            state.assign(seed + np.array([number, 0], np.int64))
         before = [statistic.read_value() for statistic in self._statistics]
         with tf.GradientTape() as tape:
             logits, labels = _aligned(self._coarse(images, training=True), labels, seed[1])
             loss = total_loss(self._loss, logits, labels, weights)
+            loss = sum((tf.cast(each, tf.float32) for each in self._coarse.losses), loss)
         for statistic, old in zip(self._statistics, before, strict=True):
             statistic.assign(old + pace * (statistic - old))
         glimpse = labels[_GLANCE], tf.argmax(logits[_GLANCE], axis=-1, output_type=tf.int32)
-        return loss, tf.stack(glimpse), tape.gradient(loss, self._weights)
+        gradients = tape.gradient(loss, self._weights, unconnected_gradients="zero")
+        return loss, tf.stack(glimpse), list(map(tf.convert_to_tensor, gradients))
 
     def _validate(self, training: Training, most_pixels: float) -> Scores:
         scores = Scores.empty(len(training.data.class_pixels))

@@ -4,15 +4,15 @@ from keras import layers
 
 from ..options import NetworkOptions
 from .blocks import Level, convolve, convolve_twice, enlarge
+from .encoder_decoder import EncoderDecoder
 from .encoders import encode
 from .layers import BatchNorm, CropLike, Tensor
-from .network import Network
 
 _DILATIONS = {"1-6": (1, 2, 3, 4, 5, 6), "1-8": (1, 2, 4, 8), "1-16": (1, 2, 4, 8, 16)}
 _WIDEST_OVER_A_TIMM_ENCODER = 256
 
 
-class UNet(Network):
+class UNet(EncoderDecoder):
     @staticmethod
     def encode(image: Tensor, options: NetworkOptions) -> list[Level]:
         if options.encoder != "plain":

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ...preprocessing.rasters import decode
-from ...preprocessing.steps import STEPS
 from ...tracking.examples import example_image, suffix_of
 from ..predictor import Predictor
 from .pictures import write_png
@@ -75,11 +74,12 @@ def _before(predictor: Predictor) -> list[dict[str, Any]]:
 
 
 def _step(predictor: Predictor, name: str) -> dict[str, Any]:
-    step = STEPS[name]
+    step = predictor.variant.steps[name]
     stages = (inspect.getdoc(each) or "" for each in (step.segment, step.derive) if each)
     fitted = {"fitted_array": f"{name} in steps.npz"} if step.fit else {}
     what = " ".join(" ".join(stages).split())
-    return {"name": name, "what": what, "arguments": predictor.variant.arguments(name), **fitted}
+    arguments = predictor.variant.arguments(name)
+    return {"name": name, "what": what, "arguments": arguments, **fitted, **step.origin}
 
 
 def _after(predictor: Predictor) -> list[dict[str, Any]]:

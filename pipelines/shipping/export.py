@@ -17,7 +17,8 @@ from ...preprocessing.text_files import read_json
 from ...preprocessing.upkeep import cache_in_use
 from ..conversion import convert
 from ..deployment import DeploymentOptions, is_network
-from ..inference.manifest import MANIFEST
+from ..hushing import hushed
+from ..inference.manifest import MANIFEST, PLUGINS
 from ..predictor import Predictor
 from ..settings import make_folder
 from ..terminal import Terminal
@@ -28,7 +29,7 @@ from .labelled import Labelled, read_splits
 from .options import DATA_SETTINGS, POSTPROCESS_SETTINGS, ExportOptions
 from .scoring import labelled_by, labeller_of
 from .sharing import images_at_once
-from .stored import Stored, hushed, locate
+from .stored import Stored, locate
 
 FORMAT_VERSION = 1
 
@@ -54,7 +55,9 @@ def export(model: Path | str, out: Path | str | None = None, **settings: Any) ->
         make_folder(folder.absolute().parent)
         with tempfile.TemporaryDirectory() as scratch:
             draft, source = Path(scratch), stored.load({}, images_at_once(), native=True)
-            manifest = source.manifest.model_copy(update={"exported_from": stored.uri})
+            plugins = source.manifest.plugins_in_use(native=False)
+            changes = {"exported_from": stored.uri, "plugins": plugins}
+            manifest = source.manifest.model_copy(update=changes)
             with hushed():
                 source = convert(replace(source, manifest=manifest), deployment, dataset, draft)
                 exported = Predictor.load(draft, images_at_once())
@@ -138,7 +141,7 @@ def _publish(draft: Path, record: dict[str, Any], folder: Path) -> None:
     record["files"] = sorted([_RECORD, *(path.name for path in draft.iterdir())])
     (draft / _RECORD).write_text(json.dumps(record, indent=2), encoding="utf-8")
     for old in _replaceable_files(folder):
-        (shutil.rmtree if old.name == TEST_VECTORS else os.unlink)(old)
+        (shutil.rmtree if old.name in (TEST_VECTORS, PLUGINS) else os.unlink)(old)
     folder.mkdir(exist_ok=True)
     for path in sorted(draft.iterdir()):
         (shutil.copytree if path.is_dir() else shutil.copyfile)(path, folder / path.name)

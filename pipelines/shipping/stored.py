@@ -1,8 +1,6 @@
 """The model that a user names: an MLflow address, or a folder."""
 
-import os
 import re
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +15,7 @@ from ...preprocessing.options import DataOptions
 from ...preprocessing.text_files import read_yaml
 from ...tracking.store import Store
 from ..deployment import DeploymentOptions
+from ..hushing import hushed
 from ..inference.manifest import MANIFEST, Manifest
 from ..predictor import STEP_STATE, Predictor
 from ..settings import validated
@@ -35,7 +34,7 @@ class Fold(NamedTuple):
 
 @dataclass(frozen=True)
 class Stored:
-    """A predictor's files. They are only ever read as data, whoever made them."""
+    """A predictor's files. All but a trusted plug-in are only read as data, whoever made them."""
 
     folder: Path
     uri: str | None = None
@@ -137,18 +136,3 @@ def _fetch(uri: str, scratch: Path) -> Stored:
         fold = Fold(int(run.params["fold"]), int(combination.params["folds"]))
     settings = {name: run.params[name] for name in DATA_SETTINGS if run.params.get(name)}
     return Stored(folder, logged.model_uri, settings, fold)
-
-
-@contextmanager
-def hushed() -> Iterator[None]:
-    """TensorFlow and its converters write notes straight to the process's standard error."""
-    sys.stderr.flush()
-    original = os.dup(2)
-    try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        sys.stderr.flush()
-        os.dup2(original, 2)
-        os.close(original)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from ...errors import SegbenchError
+from ...models import MODELS
 from ...optional import require_installed
 from ...preprocessing.cache import digest
 from ...preprocessing.problems import listed
@@ -20,9 +21,10 @@ from ..settings import gather
 from ..terminal import Terminal
 from ..workers.cluster import refuse_local_stores
 from ..workers.crew import Crew, Demand
-from .entrants import admit, families
+from .entrants import Entrant, admit, families
 from .forecast import STARTING, Forecast
 from .mishaps import explained
+from .probe import ProbeTask
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,7 +70,7 @@ class Study:
         demand = self._demand()
         self._crew = Crew(plan.machines, demand, self._folder / "workers.log", stack)
         workers, threads = self._crew.division.workers, self._crew.division.threads
-        self._entrants = [replace(each, threads=threads) for each in self._entrants]
+        self._entrants = [replace(self._probed(each), threads=threads) for each in self._entrants]
         if workers < min(plan.machines.workers or 0, demand.most):
             self._terminal.say(
                 f"Using {workers} worker(s): on the clock, each needs its own cores."
@@ -109,11 +111,19 @@ class Study:
     def _seconds(self) -> float:
         return time.monotonic() - self._started
 
+    def _probed(self, entrant: Entrant) -> Entrant:
+        """A worker tries its plug-ins, since they may need TensorFlow, or crash."""
+        if not entrant.recipe.plugins.files:
+            return entrant
+        task = ProbeTask(entrant.recipe, entrant.dataset)
+        weights = self._crew.pool.using(lambda worker: worker.run(task))
+        return replace(entrant, weights=weights or entrant.weights)
+
     def _demand(self) -> Demand:
         options, count = self._options, len(families(self._entrants))
         trials = max(each.trials for each in self._entrants)
         return Demand(
-            models=sorted({each.recipe.model for each in self._entrants}),
+            models=sorted({each.recipe.model for each in self._entrants} & MODELS.keys()),
             is_on_the_clock=any(each.recipe.is_on_the_clock for each in self._entrants),
             independent=count * (1 if trials else options.finals),
             most=count * max(trials, options.finals),

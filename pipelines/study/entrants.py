@@ -17,7 +17,6 @@ from ...preprocessing.dataset import Dataset
 from ...preprocessing.options import DataOptions
 from ...preprocessing.problems import listed
 from ...preprocessing.splits import cross_validate
-from ...preprocessing.variants import Variant
 from ...tracking.store import Store
 from ..check import checked_dataset
 from ..deployment import DeploymentOptions
@@ -40,7 +39,7 @@ class Entrant:
     """What its finals train on: each fold, or else the data set alone."""
     objective: Objective
     weights: str | None
-    """A hash of the pretrained weights."""
+    """A hash of the pretrained weights, or of all that a plug-in's network starts from."""
     threads: int | None = None
 
     @property
@@ -117,7 +116,8 @@ def admit(plan: Plan, store: Store, out: Path, terminal: Terminal) -> list[Entra
     for combination in _that_can_differ(plan, next(iter(datasets.values())), terminal):
         recipe = combination.recipe
         recipe.require(recipe.model)
-        path = find_weights(recipe) if "weights" in recipe.in_use() else None
+        has_encoder = "encoder" in recipe.in_use()
+        path = find_weights(recipe) if has_encoder else None
         if path and path not in hashes:
             hashes[path] = xxhash.xxh3_128_hexdigest(path.read_bytes())
         own = *data[recipe.data_options], hashes[path]
@@ -152,8 +152,8 @@ def _objective(dataset: Dataset, options: StudyOptions) -> Objective:
 
 def _that_can_differ(plan: Plan, dataset: Dataset, terminal: Terminal) -> list[Combination]:
     bands = dataset.intake.bands
-    variants = dict.fromkeys(each.recipe.variant for each in plan.combinations)
-    unfit = [name for name in variants if bands != 3 and Variant(name).needs_colour]
+    recipes = {each.recipe.variant: each.recipe for each in plan.combinations}
+    unfit = [name for name in recipes if bands != 3 and recipes[name].preprocessing().needs_colour]
     if named := [name for name in unfit if name not in plan.optional_variants]:
         raise InputError(
             f"{listed(named)} needs colour images, and these have {bands} band(s). "

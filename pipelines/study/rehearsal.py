@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models import MODELS
 from ...models.interface import Training
 from ...models.metrics import Objective
 from ...preprocessing.dataset import Dataset, evenly_spaced
 from ...preprocessing.feed import Feed
-from ...preprocessing.variants import Variant
 from ..assessment import MOST_TRAIN_IMAGES_SCORED, assess, assess_trial, package
 from ..options import Recipe
 from ..tasks import peak_memory
@@ -43,13 +41,13 @@ class RehearsalTask:
         recipe, splits = self.recipe, self.dataset.splits
         few = evenly_spaced(splits["val"], _IMAGES)
         sample = replace(self.dataset, splits={"train": few[:1], "val": few})
-        feed = Feed(self.dataset, Variant(recipe.variant, recipe), recipe, seed=0)
+        feed = Feed(self.dataset, recipe.preprocessing(), recipe, seed=0)
         memory: dict[str, float] = {}
         with peak_memory(memory), tempfile.TemporaryDirectory() as scratch:
             feed.prepare()
             marks = [time.perf_counter()]
             training = Training(feed, recipe, self.objective, seed=0, is_rehearsal=True)
-            model, seconds = MODELS[recipe.model].load().fit(training)
+            model, seconds = recipe.entry.load().fit(training)
             assess_trial(model, feed, replace(sample, splits={"val": few[:1]}))
             marks.append(time.perf_counter())
             assess_trial(model, feed, sample)

@@ -21,6 +21,7 @@ from ...preprocessing.dataset import Dataset
 from ...preprocessing.loading import cached_here
 from ...preprocessing.upkeep import cache_in_use
 from ...tracking.store import OPTUNA_VARIABLE, Store
+from ..plugins.trust import TRUST_VARIABLE
 from ..provenance import code_digest
 from .process import Process
 from .shares import Division, Machine, Share
@@ -136,6 +137,7 @@ class _Keeper:
         self._holds = ExitStack()
         self._holds.enter_context(cache_in_use())
         self._folder = Cache().root / "tasks" / context.get_actor_id()
+        os.environ[TRUST_VARIABLE] = "true"  # The only models that it loads are the study's own.
         self._process = Process(models, Share(threads), self._folder.with_suffix(".log"))
         self._datasets: dict[object, Dataset] = {}
         name = f"{self._process.machine}/{context.get_node_id()[:8]}"

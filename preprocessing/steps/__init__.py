@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -35,6 +35,9 @@ class Step:
     """Learns an array from training images. It takes the settings, and `derive` then takes the
     image and that array."""
     kind: ChannelKind = "pixels"
+    origin: Mapping[str, Any] = field(default_factory=dict)
+    """For a plug-in's step: its file, that file's hash, and the arguments that it is bound to. Its
+    channels need no names, and are then counted by trying it."""
 
 
 STEPS: dict[str, Step] = {
