@@ -164,9 +164,11 @@ class PadToMultiple(keras.layers.Layer):
         self.multiple = multiple
 
     def call(self, image: Tensor) -> Tensor:
-        sides = ops.shape(image)[1:3]
-        more = [(0, _cells(side, self.multiple) * self.multiple - side) for side in sides]
-        return ops.pad(image, [(0, 0), *more, (0, 0)])
+        batch, height, width, channels = ops.shape(image)
+        rows, columns = (_cells(side, self.multiple) * self.multiple for side in (height, width))
+        padded = ops.pad(image, [(0, 0), (0, rows - height), (0, columns - width), (0, 0)])
+        # Padding by an amount that is not yet known makes a graph forget the number of channels.
+        return ops.reshape(padded, (batch, rows, columns, channels))
 
     def compute_output_shape(self, shape: tuple[int, ...]) -> tuple[int | None, ...]:
         return shape[0], None, None, shape[3]

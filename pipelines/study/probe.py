@@ -27,8 +27,8 @@ class ProbeTask:
 
     def run(self, on_check: object) -> str | None:
         """A hash of the weights that a plug-in's network starts from, which it may have loaded."""
-        feed = Feed(self.dataset, self.recipe.preprocessing(), self.recipe, seed=0)
         try:
+            feed = Feed(self.dataset, self.recipe.preprocessing(), self.recipe, seed=0)
             feed.prepare()
             self._try_steps(feed)
             return self._try_network(feed)
