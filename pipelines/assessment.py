@@ -17,6 +17,7 @@ from ..preprocessing.variants import Variant
 from .conversion import convert, save_weights
 from .deployment import DeploymentOptions
 from .evaluation import Evaluation, evaluate
+from .inference.framing import usual_framing
 from .inference.manifest import Manifest
 from .options import Recipe
 from .predictor import Predictor
@@ -49,6 +50,7 @@ def assess_trial(model: Model, feed: Feed, dataset: Dataset) -> Trained:
 def package(model: Model, variant: Variant, dataset: Dataset, recipe: Recipe) -> Predictor:
     examples = [example for own in dataset.splits.values() for example in own]
     sizes = [example.size for example in examples]
+    some_of_train = evenly_spaced(dataset.splits["train"], MOST_TRAIN_IMAGES_SCORED)
     manifest = Manifest(
         model=recipe.model,
         variant=recipe.variant,
@@ -58,6 +60,7 @@ def package(model: Model, variant: Variant, dataset: Dataset, recipe: Recipe) ->
         classes=dataset.legend.classes,
         typical_size=_typical([example.size for example in dataset.splits["train"]]),
         longest_sides=(max(map(min, sizes)), max(map(max, sizes))),
+        framing=usual_framing(map(dataset.image, some_of_train)),
         digests={
             "images": images_digest(examples),
             "val": images_digest(dataset.splits["val"]),

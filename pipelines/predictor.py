@@ -20,6 +20,7 @@ from ..preprocessing.resizing import oriented, reduce_image
 from ..preprocessing.sources import File
 from ..preprocessing.variants import Variant
 from .deployment import Tiles
+from .inference.framing import is_framed
 from .inference.manifest import Manifest
 from .inference.postprocessing import average_views, refine
 from .inference.tiling import Axis, Band, Stretch, Tiling
@@ -102,6 +103,13 @@ class Predictor:
                 certainty[place] = best_probability(scores, *positions)
         return Segmentation(ids, certainty)
 
+    def is_tiled(self, pixels: np.ndarray, tiles: Tiles = "auto") -> bool:
+        """Unasked, a far larger image is, unless it is only a sharper view of the usual scene."""
+        manifest = self.manifest
+        return manifest.is_tiled(Size(pixels.shape[1], pixels.shape[0]), tiles) and (
+            tiles == "always" or not is_framed(pixels, manifest.framing, manifest.typical_size)
+        )
+
     def pixels(self, raster: Raster) -> np.ndarray:
         return select_bands(raster, self.manifest.intake.channels)
 
@@ -133,7 +141,7 @@ class Predictor:
 
     def _bands(self, pixels: np.ndarray, tiles: Tiles) -> Iterator[Band]:
         (height, width, _), intake = pixels.shape, self.manifest.intake
-        if not self.manifest.is_tiled(Size(width, height), tiles):
+        if not self.is_tiled(pixels, tiles):
             return iter([_whole(self.scores(intake(pixels)), height, width)])
 
         def score(rows: slice, columns: slice, size: Size) -> np.ndarray:

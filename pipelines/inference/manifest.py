@@ -44,6 +44,8 @@ class Manifest(BaseModel, frozen=True):
     """Of the data's images. With the working size, it gives the scale that the model knows."""
     longest_sides: tuple[int, int]
     """The longest short side and the longest long side among the data's images."""
+    framing: tuple[float, ...] = ()
+    """The pattern of light that the data's images share, if they are whole views."""
     digests: dict[str, str] = {}
     """Of the data's images and of its val and test, by which to know them again."""
     deployment: DeploymentOptions = DeploymentOptions()

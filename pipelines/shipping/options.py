@@ -23,7 +23,8 @@ class TilingOptions(BaseModel, frozen=True, defer_build=True):
     tiles: Tiles = Field(
         "auto",
         description="Predict in tiles at the trained scale, or shrink the image whole. `auto` "
-        "tiles an image more than twice as wide or high as any in the model's data.",
+        "tiles an image more than twice as wide or high as any in the model's data, unless it "
+        "looks like one of them in more pixels.",
     )
 
 

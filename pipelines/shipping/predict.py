@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...errors import InputError, SegbenchError
-from ...preprocessing.options import Size
 from ...preprocessing.parallel import map_ahead
 from ...preprocessing.problems import listed
 from ...preprocessing.rasters import Raster
@@ -171,7 +170,7 @@ class _Batch:
         overlay = pictures.overlay(pixels, ids, manifest) if "overlay" in extras else None
         if overlay is not None and not is_frame:
             pictures.write_png(job.output(_ENDINGS["overlay"]), overlay)
-        is_tiled = manifest.is_tiled(Size(*ids.shape[::-1]), self.tiles)
+        is_tiled = self.predictor.is_tiled(pixels, self.tiles)
         return _Done(rows, is_tiled, overlay if is_frame else None)
 
     def _count(self, done: _Done) -> None:
