@@ -1,6 +1,5 @@
 """`segbench check`: say how the data was understood, and list all that is wrong with it."""
 
-import json
 import shutil
 from collections import Counter
 from collections.abc import Mapping
@@ -16,6 +15,7 @@ from ..preprocessing.dataset import Dataset, evenly_spaced
 from ..preprocessing.loading import load_dataset
 from ..preprocessing.options import DataOptions
 from ..preprocessing.problems import Problems, listed
+from ..preprocessing.text_files import write_json
 from ..preprocessing.upkeep import cache_in_use
 from ..tracking import figures
 from ..tracking.store import Store
@@ -55,8 +55,7 @@ def checked_dataset(
     with terminal.progress("Reading the data") as bar:
         dataset, problems = load_dataset(options, store.state, bar.set)
     report = _describe(dataset, problems)
-    with atomic(out / _REPORT) as partial:
-        partial.write_text(json.dumps(report, indent=2), encoding="utf-8")
+    write_json(out / _REPORT, report)
     if dataset:
         _print_understanding(report, terminal)
     _print_problems(problems, out, terminal)

@@ -1,6 +1,5 @@
 """What all networks share: a Keras model from channels to logits, behind our own interface."""
 
-import json
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import lru_cache
@@ -10,6 +9,7 @@ from typing import NamedTuple, Self
 import keras
 import numpy as np
 
+from ...preprocessing.text_files import read_json, write_json
 from ..interface import Training
 from ..options import NetworkOptions
 from ..runtimes.interface import Calibration
@@ -93,7 +93,7 @@ class Network(ABC):
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        stored = json.loads((folder / "network.json").read_text(encoding="utf-8"))
+        stored = read_json(folder / "network.json")
         shape = Shape(NetworkOptions(**stored["options"]), stored["channels"], stored["classes"])
         model = cls.build(shape)
         with np.load(folder / "weights.npz") as arrays:
@@ -104,7 +104,7 @@ class Network(ABC):
         # Where the weights started is of no use now, and may be a path on this machine.
         options = self.shape.options.model_dump(exclude={"weights"})
         stored = self.shape._asdict() | {"options": options}
-        (folder / "network.json").write_text(json.dumps(stored, indent=2), encoding="utf-8")
+        write_json(folder / "network.json", stored)
         np.savez(folder / "weights.npz", *self.model.get_weights())
 
     def predict_scores(self, channels: np.ndarray) -> np.ndarray:

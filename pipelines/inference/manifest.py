@@ -12,7 +12,7 @@ from ...models import MODELS
 from ...preprocessing.images import Intake
 from ...preprocessing.labels.classes import SemanticClass
 from ...preprocessing.options import Size, StepOptions
-from ...preprocessing.text_files import read_text
+from ...preprocessing.text_files import read_text, write_json
 from ..deployment import DeploymentOptions, Tiles
 from ..plugins import Plugins
 from ..plugins.files import PluginFile
@@ -83,8 +83,7 @@ class Manifest(BaseModel, frozen=True):
             files = [_write_plugin(folder, file) for file in self.plugins.files]
             plugins = {"files": files, "settings": self.plugins.settings}
             stored |= {"version": FORMAT_VERSION, PLUGINS: plugins}
-        text = json.dumps(stored, indent=2, ensure_ascii=False)
-        (folder / MANIFEST).write_text(text, encoding="utf-8")
+        write_json(folder / MANIFEST, stored)
         pins = "".join(f"{_pinned(package)}\n" for package in self._requirements())
         (folder / "requirements.txt").write_text(pins, encoding="utf-8")
 

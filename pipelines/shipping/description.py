@@ -1,13 +1,13 @@
 """What an export tells those who run it without Python: its recipe, and test vectors."""
 
 import inspect
-import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...preprocessing.rasters import decode
+from ...preprocessing.text_files import write_json
 from ...tracking.examples import example_image, suffix_of
 from ..predictor import Predictor
 from .pictures import write_png
@@ -41,8 +41,7 @@ def describe(predictor: Predictor, folder: Path) -> None:
         "after_the_model": _after(predictor),
         TEST_VECTORS: _write_vectors(predictor, folder / TEST_VECTORS),
     }
-    text = json.dumps(description, indent=2, ensure_ascii=False)
-    (folder / "description.json").write_text(text, encoding="utf-8")
+    write_json(folder / "description.json", description)
 
 
 def _before(predictor: Predictor) -> list[dict[str, Any]]:

@@ -1,6 +1,5 @@
 """`segbench export`: a folder that runs without TensorFlow, checked against its source on val."""
 
-import json
 import os
 import shutil
 import tempfile
@@ -13,7 +12,7 @@ import numpy as np
 
 from ...errors import InputError, SegbenchError
 from ...models.metrics import Scores
-from ...preprocessing.text_files import read_json
+from ...preprocessing.text_files import read_json, write_json
 from ...preprocessing.upkeep import cache_in_use
 from ..conversion import convert
 from ..deployment import DeploymentOptions, is_network
@@ -139,7 +138,7 @@ def _replaceable_files(folder: Path) -> list[Path]:
 def _publish(draft: Path, record: dict[str, Any], folder: Path) -> None:
     record["bytes"] = Stored(draft).model_bytes
     record["files"] = sorted([_RECORD, *(path.name for path in draft.iterdir())])
-    (draft / _RECORD).write_text(json.dumps(record, indent=2), encoding="utf-8")
+    write_json(draft / _RECORD, record)
     for old in _replaceable_files(folder):
         (shutil.rmtree if old.name in (TEST_VECTORS, PLUGINS) else os.unlink)(old)
     folder.mkdir(exist_ok=True)

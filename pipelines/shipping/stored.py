@@ -115,7 +115,7 @@ def load(model: Path | str, **postprocessing: Any) -> Predictor:
 
 def _fetch(uri: str, scratch: Path) -> Stored:
     store = Store.current()
-    if store.database and not store.database.exists():
+    if store.is_missing:
         raise InputError(
             f"There is no {store.database} to find {uri} in. Run this where you ran the study, "
             "or set MLFLOW_TRACKING_URI."

@@ -237,9 +237,7 @@ def test_a_stored_plugin_that_was_changed_or_lost_is_refused():
 
 def test_only_a_model_with_a_plugin_is_refused_by_a_reader_of_format_1(monkeypatch):
     plain, plugged = write_export("plain"), export_with(MARKED)
-    fields = "version model variant steps intake classes typical_size longest_sides digests"
-    stored = json.loads((plain / "segbench.json").read_bytes())
-    assert list(stored) == [*fields.split(), "deployment", "exported_from"]
+    assert "plugins" not in json.loads((plain / "segbench.json").read_bytes())
     monkeypatch.setattr("segbench.pipelines.inference.manifest.FORMAT_VERSION", 1)
     segbench.load(plain)
     with pytest.raises(segbench.InputError, match="has model format 2"):

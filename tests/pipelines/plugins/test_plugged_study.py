@@ -84,9 +84,11 @@ def test_both_are_compared_with_ours_and_load_back_in_new_processes(compared, mo
 
 def test_a_bad_step_ends_the_command_before_any_run(root):
     write_folder(root)
-    plugin("@segbench.step\ndef own(image):\n  return image[..., 7]")
+    plugin("@segbench.step\ndef own(image, my_band=0):\n  return image[..., my_band]")
     settings = FOREST | {"variant": "rgb,own", "plugins": "mine.py", "data": root}
+    settings |= {"own.my_band": "0,7"}
     done = call("segbench", "run", *flags(**settings))
     assert done.returncode == 2
     assert done.stderr.startswith("Error: mine.py, line 4: `own` raised IndexError")
+    assert done.stderr.endswith("own.my_band=7.\n")
     assert not Path("mlflow.db").exists()
