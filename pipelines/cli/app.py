@@ -1,6 +1,7 @@
 """What all commands share. Their options are made from the settings."""
 
 import inspect
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
@@ -15,6 +16,8 @@ from ... import __version__
 Command = Callable[..., None]
 
 _TRUTH_VALUES = ("", "true", "false", "yes", "no", "on", "off", "1", "0")
+_OWN = r"[\w-]+\.[\w-]+"
+"""The name of a plug-in's setting."""
 _settings: set[str] = set()
 _switches: set[str] = set()
 
@@ -88,7 +91,8 @@ def _with_dashes(arguments: list[str]) -> list[str]:
 
 def _is_a_setting(argument: str) -> bool:
     name, equals, _ = argument.partition("=")
-    return bool(equals) and name.replace("-", "_") in _settings
+    is_a_plugins = re.fullmatch(_OWN, name) and not os.path.exists(argument)
+    return bool(equals and (name.replace("-", "_") in _settings or is_a_plugins))
 
 
 def _wants_a_value(argument: str) -> bool:
@@ -98,7 +102,7 @@ def _wants_a_value(argument: str) -> bool:
 def _with_plugin_settings_wrapped(arguments: list[str]) -> Iterator[str]:
     """The parser cannot know `--canny.sigma 2`, so it gets `--own canny.sigma --own 2`."""
     for argument in arguments:
-        own = re.fullmatch(r"--([\w-]+\.[\w-]+)(=.*)?", argument)
+        own = re.fullmatch(rf"--({_OWN})(=.*)?", argument)
         yield from ("--own", own[1], f"--own{own[2] or ''}") if own else (argument,)
 
 

@@ -121,6 +121,7 @@ def test_an_out_that_is_a_file_is_refused_before_training():
         ("run folds=5 --fresh batch_size=2", "run --folds=5 --fresh=true --batch_size=2"),
         ("run --name seed=1 --seed=2 seeds=3", "run --name seed=1 --seed=2 --seeds=3"),
         ("run --canny.sigma 2", "run --own canny.sigma --own 2"),
+        ("run canny.sigma=2", "run --own canny.sigma --own=2"),
         ("predict model x=1.png", "predict model x=1.png"),
     ],
 )

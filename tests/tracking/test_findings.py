@@ -113,6 +113,9 @@ def test_merged_studies_are_told_apart_by_what_they_set():
     small = record(Combination(params={"size": "64x48"}), size="64x48")
     large = record(Combination(params={"size": "128x96"}, right=0.9))
     assert list(results(small.id, large.id).name) == ["rgb unet size=128x96", "rgb unet size=64x48"]
+    own = [{"canny.sigma": sigma} for sigma in (1, 2)]
+    table = results(*(record(Combination(params=each), **each).id for each in own))
+    assert set(table.name) == {"rgb unet canny.sigma=1", "rgb unet canny.sigma=2"}
     table = results(record(Combination()).id, record(Combination(), seed=1).id)
     assert set(table.name) == {"rgb unet seed=0", "rgb unet seed=1"}
     assert list(table.against_leader) == ["leader", "not distinguishable"]

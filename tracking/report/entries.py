@@ -152,6 +152,8 @@ def _align_axes(entries: Sequence[Entry], settings: Mapping[str, bool]) -> None:
             return "auto"  # Its param may be what tuning found, which is no level of an axis.
         return entry.params.get(name) or given(entry, name) or "default"
 
+    of_plugins = {name: True for entry in entries for name in entry.params if "." in name}
+    settings = {**of_plugins, **settings}
     own = dict.fromkeys(axis for entry in entries for axis in entry.axes)
     differing = [
         name
