@@ -92,7 +92,7 @@ def shrunk(config, given):
     one = {name: values[-1] for name, values in axes_of(settings).items()}
     if "forest" in models or not settings.keys() & {"model", "cases"}:
         one |= {name: FOREST[name] for name in FOREST if name != "variant"}
-    budget = {"total_minutes": 0.5} if "total_minutes" in settings else {"epochs": 1}
+    budget = {} if "total_minutes" in settings else {"epochs": 1}  # A forest ends with its trees.
     return layered(settings, one, budget, {"trials": 0, "seeds": 1, "weights": "random"})
 
 
