@@ -115,6 +115,7 @@ class Study:
         """A worker tries its plug-ins, since they may need TensorFlow, or crash."""
         if not entrant.recipe.plugins.files:
             return entrant
+        self._terminal.say(f"{entrant.name}: trying its plug-ins")
         task = ProbeTask(entrant.recipe, entrant.dataset)
         weights = self._crew.pool.using(lambda worker: worker.run(task))
         return replace(entrant, weights=weights or entrant.weights)
