@@ -6,6 +6,7 @@ import optuna
 import pytest
 from commands import FOREST, call, flags, rows_of
 from mlflow import MlflowClient
+from plugging import plugin
 from scenes import write_folder
 from servers import (
     RayCluster,
@@ -91,11 +92,14 @@ def test_sixteen_workers_share_one_study(root, database):
 def test_a_study_outlives_a_node_and_the_tracking_server(root, database, tmp_path):
     write_folder(root)
     slow = {"trees": 1000, "stages": 4, "tree_samples": 20_000, "cell_size": 1, "minutes": 0.05}
-    settings = FOREST | slow | {"data": root.name, "variant": "rgb,hsv", "trials": 2, "out": "out"}
+    settings = FOREST | slow | {"data": root.name, "variant": "rgb,own", "trials": 2, "out": "out"}
+    settings["plugins"] = file = plugin("@segbench.step\ndef own(image): return 1 - image")
+    at_home = {"XDG_DATA_HOME": str(tmp_path / "home")}  # The nodes have never seen that file.
     with TrackingServer(tmp_path) as server, RayCluster() as cluster:
         client = MlflowClient(server.url)
         command = ["segbench", "run", *flags(ray=cluster.address, **settings)]
-        study = started(command, "study.log", MLFLOW_TRACKING_URI=server.url, **cluster.environment)
+        environment = cluster.environment | at_home | {"MLFLOW_TRACKING_URI": server.url}
+        study = started(command, "study.log", **environment)
 
         def both_are_training():
             assert study.poll() is None, Path("study.log").read_text()
@@ -104,6 +108,7 @@ def test_a_study_outlives_a_node_and_the_tracking_server(root, database, tmp_pat
 
         try:
             wait_until(both_are_training)
+            file.unlink()
             assert all(any(cache.rglob("*.npy")) for cache in cluster.caches)
             servers = [process for node in range(2) for process in cluster.processes(node)]
             listening = [one for each in servers for one in each.net_connections() if not one.raddr]
