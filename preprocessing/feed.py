@@ -167,7 +167,7 @@ class Feed:
         size = oriented(dataset.intake.size, example.size)
         view = View.draw(size, self._crop, centre, options, rng)
         image = dataset.intake.scale(view.of_image(dataset.cache.load(example.image.key)))
-        regions = {step: view.of_labels(whole) for step, whole in self._regions(example).items()}
+        regions = self._regions(example, view.of_labels)
         labels = dataset.legend(view.of_labels(dataset.cache.load(example.mask.key)))
         return self.variant(disturb(image, options, rng), regions), labels
 
@@ -195,13 +195,16 @@ class Feed:
             return Size(min(side, *widths), min(side, *heights))
         return Size(max(widths), max(heights))
 
-    def _regions(self, example: Example) -> Regions:
+    def _regions(
+        self, example: Example, take: Callable[[np.ndarray], np.ndarray] = np.array
+    ) -> Regions:
+        """`take` copies what is wanted out of a cached map."""
         regions = {}
         for step in self.variant.segmenting_steps:
             key = self._key(step, example)
             if key not in self._dataset.cache:
                 self._segment(example, step)
-            regions[step] = np.array(self._dataset.cache.load(key))
+            regions[step] = take(self._dataset.cache.load(key))
         return regions
 
     def _segment(self, example: Example, step: str) -> float:
