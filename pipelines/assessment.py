@@ -10,7 +10,7 @@ from ..models.decision import best_labels
 from ..models.interface import Model
 from ..preprocessing.cache import digest
 from ..preprocessing.dataset import Dataset, evenly_spaced
-from ..preprocessing.feed import Feed
+from ..preprocessing.feed import Feed, centre_crop
 from ..preprocessing.options import Size, StepOptions
 from ..preprocessing.survey import Example
 from ..preprocessing.variants import Variant
@@ -87,7 +87,7 @@ def assess(predictor: Predictor, dataset: Dataset, recipe: Recipe, keep_in: Path
         predictor = Predictor.load(keep_in)
 
     def score(example: Example, channels: np.ndarray) -> np.ndarray:
-        return predictor.scores(_centre(dataset.image(example), channels.shape), channels)
+        return predictor.scores(centre_crop(dataset.image(example), recipe.score_crop), channels)
 
     feed, val = Feed(dataset, predictor.variant, recipe, seed=0), dataset.splits["val"]
     splits = dataset.splits | {
@@ -108,12 +108,6 @@ def assess(predictor: Predictor, dataset: Dataset, recipe: Recipe, keep_in: Path
     planes = np.moveaxis(feed.features(val[shared[0]]), 2, 0).astype(np.float16)
     trained.channels = dict(zip(feed.channels, planes, strict=True))
     return trained
-
-
-def _centre(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """What a protocol that scores only a centre crop sees of an image."""
-    top, left = ((image.shape[axis] - shape[axis]) // 2 for axis in (0, 1))
-    return image[top : top + shape[0], left : left + shape[1]]
 
 
 @dataclass(frozen=True)

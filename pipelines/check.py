@@ -43,6 +43,8 @@ def check(config: Path | str | None = None, **settings: Any) -> dict[str, Any]:
     out = Path(chosen.get("out", store.state / "check")).expanduser()
     with cache_in_use():
         _, report = checked_dataset(options, store, out, terminal)
+    for advice in report["suggestions"]:
+        terminal.say(f"Suggestion: {advice}")
     terminal.say(f"Wrote check.json and pictures to {out}")
     return report
 
@@ -67,8 +69,6 @@ def checked_dataset(
             else f"The data has {len(errors):,} errors, listed above."
         )
     _draw(dataset, out)
-    for advice in report["suggestions"]:
-        terminal.say(f"Suggestion: {advice}")
     return dataset, report
 
 

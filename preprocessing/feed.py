@@ -134,10 +134,10 @@ class Feed:
         self.channels, self.families = self.variant.channels(bands), self.variant.families(bands)
 
     def _whole(self, example: Example) -> Batch:
-        channels, labels = self.features(example), self._dataset.labels(example)
-        side = self._options.score_crop or max(labels.shape)
-        rows, columns = (slice(max(0, n - side) // 2, (n + side) // 2) for n in labels.shape)
-        return channels[rows, columns], labels[rows, columns]
+        side = self._options.score_crop
+        return centre_crop(self.features(example), side), centre_crop(
+            self._dataset.labels(example), side
+        )
 
     def _train_image(self, example: Example, mirrored: bool) -> Batch:
         def seen(array: np.ndarray) -> np.ndarray:
@@ -234,6 +234,12 @@ class Feed:
         intake = self._dataset.intake
         images = (example.image.key for example in examples)
         return digest(*images, intake.bands, intake.value_range, step, self.variant.facts(step))
+
+
+def centre_crop(array: np.ndarray, side: int) -> np.ndarray:
+    """What a protocol that scores only a centre crop sees of an image. A side of 0 keeps it all."""
+    rows, columns = (slice(max(0, n - side) // 2, (n + side) // 2) for n in array.shape[:2])
+    return array[rows, columns] if side else array
 
 
 @lru_cache(maxsize=4)

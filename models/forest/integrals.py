@@ -12,7 +12,7 @@ import numpy as np
 LONGEST_SIDE = 255
 """Of a rectangle, in cells. With the two below, it keeps a rectangle's sum within int32."""
 _UNIT = 4096
-_LARGEST_VALUE = 8
+LARGEST_VALUE = 8
 
 COARSE = 3
 """The stride, in cells, of what changes too slowly to be worth computing at each one."""
@@ -81,7 +81,7 @@ def _integrate(cells: np.ndarray, sums: np.ndarray) -> None:
         for plane in range(planes):
             running = sums[plane, row + 1, 0] = 0
             for column in range(columns):
-                value = min(max(cells[row, column, plane], -_LARGEST_VALUE), _LARGEST_VALUE)
+                value = min(max(cells[row, column, plane], -LARGEST_VALUE), LARGEST_VALUE)
                 running += int(np.rint(value * _UNIT))
                 sums[plane, row + 1, column + 1] = sums[plane, row, column + 1] + running
 

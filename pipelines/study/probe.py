@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from ...errors import InputError
-from ...models.forest.integrals import _LARGEST_VALUE
+from ...models.forest.integrals import LARGEST_VALUE
 from ...models.interface import Training
 from ...models.metrics import Objective
 from ...preprocessing.cache import digest
@@ -48,11 +48,11 @@ class ProbeTask:
         if is_network(self.recipe.model):
             return
         for (name, step), family in zip(feed.variant.steps.items(), feed.families, strict=True):
-            if step.origin and (largest := np.abs(sample[:, family.span]).max()) > _LARGEST_VALUE:
+            if step.origin and (largest := np.abs(sample[:, family.span]).max()) > LARGEST_VALUE:
                 with self.recipe.plugins.blamed(name):
                     raise InputError(
                         f"returned values as large as {largest:.3g}, and a forest cuts them off at "
-                        f"{_LARGEST_VALUE}. Scale them to about 0 to 1."
+                        f"{LARGEST_VALUE}. Scale them to about 0 to 1."
                     )
 
     def _try_network(self, feed: Feed) -> str | None:
