@@ -24,6 +24,8 @@ PARTS = {
     "checking": ".parts.checking",
     "prediction": ".parts.prediction",
     "startup": ".parts.startup",
+    "overhead": ".parts.overhead",
+    "tuned": ".parts.tuned",
 }
 
 

@@ -137,9 +137,7 @@ class Tuner:
         if not earlier:
             copy.enqueue_trial(self._first_values())
         draft = copy.ask()
-        values: dict[str, Any] = {}
-        for name in self._space:
-            values[name] = _suggest(draft, name, self._candidates(name, values))
+        values = draw_values(draft, self._space, self._defaults)
         return optuna.trial.create_trial(
             state=TrialState.RUNNING,
             params=draft.params,
@@ -147,21 +145,30 @@ class Tuner:
             user_attrs={"values": values},
         )
 
-    def _candidates(self, name: str, drawn: Mapping[str, Any]) -> Candidates:
-        entry = self._space[name]
-        return entry({**self._defaults, **drawn}) if callable(entry) else entry
-
     def _first_values(self) -> dict[str, Any]:
         """The model's defaults, or as near to them as the space allows."""
         values: dict[str, Any] = {}
         for name in self._space:
-            candidates, default = self._candidates(name, values), self._defaults[name]
+            default = self._defaults[name]
+            candidates = _candidates(self._space, name, {**self._defaults, **values})
             if isinstance(candidates, Range):
                 nearest = min(max(default or 0, candidates.low), candidates.high)
                 values[name] = int(nearest) if candidates.whole else nearest
             else:
                 values[name] = default if default in candidates else candidates[0]
         return values
+
+
+def draw_values(trial: optuna.Trial, space: Space, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name in space:
+        values[name] = _suggest(trial, name, _candidates(space, name, {**defaults, **values}))
+    return values
+
+
+def _candidates(space: Space, name: str, settings: Mapping[str, Any]) -> Candidates:
+    entry = space[name]
+    return entry(settings) if callable(entry) else entry
 
 
 def _suggest(trial: optuna.Trial, name: str, candidates: Candidates) -> Any:

@@ -1,0 +1,31 @@
+"""The share of a study that goes to imports, tracing, logging, plots, timing and the report."""
+
+from collections.abc import Iterator
+
+from mlflow import MlflowClient
+
+from ..harness import Bench, segbench
+from ..table import Row, Target
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    # The fewer the combinations, the more the study's own start and end weigh.
+    variants, seconds = bench.pick(("rgb", 2), ("rgb,rgb_lbp", 30), ("all", 30))
+    data = "--data", bench.data / "camvid"
+    segbench("check", *data)  # Fills the cache.
+    study = "--variant", variants, "--model", "unet3", "--minutes", seconds / 60
+    whole = segbench("run", *data, *study).seconds
+    client = MlflowClient("sqlite:///mlflow.db")
+    runs = client.search_runs([each.experiment_id for each in client.search_experiments()])
+    useful = sum(
+        run.data.metrics["curve/seconds"] + run.data.metrics.get("scoring_seconds", 0)
+        for run in runs
+        if run.data.tags["segbench.level"] in ("trial", "final")
+    )
+    yield Row(
+        "A study's time outside training steps and validation",
+        f"CamVid, `unet3` on `{variants}`, 4 trials and a final of {seconds} s each",
+        [1 - useful / whole],
+        Target("at most", 0.1),
+        unit="share",
+    )

@@ -1,0 +1,114 @@
+"""Our sampler and pruner against others, replayed on real short trials.
+
+    python -m benchmarks.tuning_defaults DATA FOLDER
+
+DATA holds `camvid` and `msrc`. FOLDER keeps the trials, which take about half an hour to record.
+A proposal gets the curve of the nearest of them, so that every tuner can run many times.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+import optuna
+from optuna.pruners import BasePruner, MedianPruner, NopPruner, SuccessiveHalvingPruner
+from optuna.samplers import BaseSampler, RandomSampler, TPESampler
+from segbench.models.search import NETWORK_SPACE
+from segbench.pipelines.plan import make_plan
+from segbench.tracking.tuning import Tuner, draw_values
+
+from .recorded_trials import Recorded, nearest, record
+
+TASKS = {"camvid": "unet3", "msrc": "fast"}
+EPOCHS, REPEATS = 5, 100
+BUDGETS = 4, 8, 16
+"""In whole trainings. A pruned trial costs the share that it ran."""
+
+Spent = tuple[int, float]
+"""The epochs that a trial ran, and its score: 0 unless it completed."""
+Search = Callable[[list[Recorded], int], Iterator[Spent]]
+
+
+def follow(curve: list[float], is_hopeless: Callable[[int, float], bool]) -> Spent:
+    for epoch, score in enumerate(curve, start=1):
+        if is_hopeless(epoch, score) and epoch < EPOCHS:
+            return epoch, 0
+    return (EPOCHS, max(curve)) if len(curve) == EPOCHS else (len(curve) + 1, 0)
+
+
+def ours(recorded: list[Recorded], seed: int) -> Iterator[Spent]:
+    storage = optuna.storages.InMemoryStorage()
+    for trial in Tuner(storage, "ours", NETWORK_SPACE, recorded[0].values, seed).unfinished(1000):
+        epochs, score = follow(
+            nearest(recorded, trial.values).curve,
+            lambda epoch, score, trial=trial: trial.is_hopeless(epoch, epoch / EPOCHS, score),
+        )
+        trial.end(*(("complete", score) if score else ("pruned", None)))
+        yield epochs, score
+
+
+def other(
+    sampler: Callable[..., BaseSampler],
+    pruner: Callable[[], BasePruner],
+    defaults_first: bool,
+    recorded: list[Recorded],
+    seed: int,
+) -> Iterator[Spent]:
+    study = optuna.create_study(direction="maximize", sampler=sampler(seed=seed), pruner=pruner())
+    if defaults_first:
+        study.enqueue_trial(recorded[0].values)
+    while trial := study.ask():
+
+        def is_hopeless(epoch: int, score: float, trial: optuna.Trial = trial) -> bool:
+            trial.report(score, epoch)
+            return trial.should_prune()
+
+        curve = nearest(recorded, draw_values(trial, NETWORK_SPACE, {})).curve
+        epochs, score = follow(curve, is_hopeless)
+        study.tell(trial, score or None, None if score else optuna.trial.TrialState.PRUNED)
+        yield epochs, score
+
+
+EARLY_TPE = partial(TPESampler, n_startup_trials=3)
+HALVING = partial(SuccessiveHalvingPruner, min_resource=1, reduction_factor=2)
+SEARCHES: dict[str, Search] = {
+    "Ours": ours,
+    "Optuna's defaults": partial(other, TPESampler, MedianPruner, False),
+    "Random search": partial(other, RandomSampler, NopPruner, False),
+    "Optuna's defaults, after ours as a first trial": partial(
+        other, TPESampler, MedianPruner, True
+    ),
+    "Ours with successive halving": partial(other, EARLY_TPE, HALVING, True),
+    "Ours without pruning": partial(other, EARLY_TPE, NopPruner, True),
+}
+
+
+def best_within_budgets(trials: Iterator[Spent]) -> list[float]:
+    best = np.zeros(len(BUDGETS))
+    for spent, score in accumulate(trials, lambda before, now: (before[0] + now[0], now[1])):
+        if not (is_within := spent <= EPOCHS * np.array(BUDGETS)).any():
+            break
+        best = np.maximum(best, score * is_within)
+    return best.tolist()
+
+
+def main(data: Path, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, model in TASKS.items():
+        settings = {"data": data / name, "variant": "rgb", "model": model, "epochs": EPOCHS}
+        recipe = make_plan(settings | {"size": "64x48"}).combinations[0].recipe
+        recorded = record(recipe, folder / f"{name}.json")
+        scores = [max(each.curve, default=0) for each in recorded]
+        print(f"\n{name}, {model}: defaults {scores[0]:.3f}, best recorded {max(scores):.3f}")
+        for title, search in SEARCHES.items():
+            best = np.array([best_within_budgets(search(recorded, at)) for at in range(REPEATS)])
+            means, errors = best.mean(axis=0), best.std(axis=0, ddof=1) / REPEATS**0.5
+            cells = (f"{mean:.3f} ± {error:.3f}" for mean, error in zip(means, errors, strict=True))
+            print(f"| {title} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:3]))
