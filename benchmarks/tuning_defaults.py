@@ -9,7 +9,6 @@ A proposal gets the curve of the nearest of them, so that every tuner can run ma
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +21,7 @@ from segbench.tracking.tuning import Tuner, draw_values
 
 from .recorded_trials import Recorded, nearest, record
 
-TASKS = {"camvid": "unet3", "msrc": "fast"}
+TASKS = {"camvid": {"model": "unet3"}, "msrc": {"model": "fast", "batch_size": 16}}
 EPOCHS, REPEATS = 5, 100
 BUDGETS = 4, 8, 16
 """In whole trainings. A pruned trial costs the share that it ran."""
@@ -86,23 +85,24 @@ SEARCHES: dict[str, Search] = {
 }
 
 
-def best_within_budgets(trials: Iterator[Spent]) -> list[float]:
-    best = np.zeros(len(BUDGETS))
-    for spent, score in accumulate(trials, lambda before, now: (before[0] + now[0], now[1])):
-        if not (is_within := spent <= EPOCHS * np.array(BUDGETS)).any():
-            break
-        best = np.maximum(best, score * is_within)
-    return best.tolist()
+def best_within_budgets(trials: Iterator[Spent]) -> np.ndarray:
+    """The trial that a budget cuts short counts in proportion, so that no time is left unused."""
+    spent, best = [0], [0.0]
+    while spent[-1] < EPOCHS * max(BUDGETS):
+        epochs, score = next(trials)
+        spent.append(spent[-1] + epochs)
+        best.append(max(best[-1], score))
+    return np.interp(EPOCHS * np.array(BUDGETS), spent, best)
 
 
 def main(data: Path, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for name, model in TASKS.items():
-        settings = {"data": data / name, "variant": "rgb", "model": model, "epochs": EPOCHS}
-        recipe = make_plan(settings | {"size": "64x48"}).combinations[0].recipe
+    for name, task in TASKS.items():
+        settings = {"data": data / name, "variant": "rgb", "size": "64x48", "epochs": EPOCHS}
+        recipe = make_plan(settings | task).combinations[0].recipe
         recorded = record(recipe, folder / f"{name}.json")
         scores = [max(each.curve, default=0) for each in recorded]
-        print(f"\n{name}, {model}: defaults {scores[0]:.3f}, best recorded {max(scores):.3f}")
+        print(f"\n{name}, {recipe.model}: defaults {scores[0]:.3f}, best recorded {max(scores):.3f}")
         for title, search in SEARCHES.items():
             best = np.array([best_within_budgets(search(recorded, at)) for at in range(REPEATS)])
             means, errors = best.mean(axis=0), best.std(axis=0, ddof=1) / REPEATS**0.5
