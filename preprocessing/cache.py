@@ -1,12 +1,15 @@
 """The cache that all runs share: arrays named by their content, and facts about files."""
 
+import io
 import json
+import mmap
 import os
 import sqlite3
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +19,9 @@ import xxhash
 
 FORMAT_VERSION = 1
 """To be raised with any change to what is read from a file, or stale facts would be recalled."""
+
+_PREAMBLE = 10
+"""The bytes of a .npy file before its header, which is one line."""
 
 
 def digest(*parts: object) -> str:
@@ -41,6 +47,14 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+@lru_cache(maxsize=256)
+def _parse_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """Of a .npy file. `np.load` parses it each time, which takes longer than reading a crop."""
+    file = io.BytesIO(header)
+    np.lib.format.read_magic(file)
+    return np.lib.format.read_array_header_1_0(file)
+
+
 def _default_root() -> Path:
     root = os.environ.get("SEGBENCH_CACHE") or platformdirs.user_cache_dir("segbench")
     return Path(root).expanduser().absolute() / f"v{FORMAT_VERSION}"
@@ -55,7 +69,11 @@ class Cache:
 
     def load(self, key: str) -> np.ndarray:
         """A read-only array, mapped into memory: a crop reads only the rows that it needs."""
-        return np.asarray(np.load(self._array_path(key), mmap_mode="r"))
+        with open(self._array_path(key), "rb", buffering=0) as file:
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        start = content.find(b"\n", _PREAMBLE) + 1
+        shape, is_fortran, dtype = _parse_header(content[:start])
+        return np.ndarray(shape, dtype, content, start, order="F" if is_fortran else "C")
 
     def save(self, key: str, array: np.ndarray) -> None:
         with atomic(Path(self._array_path(key))) as partial:

@@ -69,3 +69,15 @@ def test_the_last_user_brings_the_cache_down_to_its_limit(tmp_path, monkeypatch)
     assert "0.00 GB" in call("segbench", "cache", "--clear").stdout
     assert "new" not in cache
     assert mine.exists()
+
+
+@pytest.mark.parametrize(
+    "array",
+    [np.arange(24, dtype=">u2").reshape(2, 3, 4), np.eye(3, 5, 1).T, np.empty((0, 3)), np.array(7)],
+    ids=["big-endian", "by columns", "empty", "one number"],
+)
+def test_an_array_comes_back_as_numpy_saved_it(array, tmp_path):
+    Cache(tmp_path).save("key", array)
+    loaded = Cache(tmp_path).load("key")
+    np.testing.assert_array_equal(loaded, array, strict=True)
+    assert not loaded.flags.writeable
