@@ -16,7 +16,8 @@ from segbench.pipelines.options import Recipe
 from segbench.pipelines.tasks import TrainingTask
 from segbench.pipelines.workers.process import Process
 from segbench.pipelines.workers.shares import Share
-from segbench.preprocessing.loading import load_dataset
+
+from .training import dataset_of
 
 _DRAWS_FOR_AN_OPTIMIZER = 14
 # The learning rate matters most, so a trial stands in first of all for those with a similar one.
@@ -36,9 +37,9 @@ def record(recipe: Recipe, kept_in: Path) -> list[Recorded]:
     defaults = {name: recipe.in_effect()[name] for name in NETWORK_SPACE}
     if not (missing := [defaults, *_draws()][len(trials) :]):
         return trials
-    with tempfile.TemporaryDirectory() as state:
-        dataset, _ = load_dataset(recipe.data_options, Path(state))
-        worker = Process([recipe.model], Share(threads=1), Path(state, "log"))
+    dataset = dataset_of(recipe.data_options)
+    with tempfile.TemporaryDirectory() as scratch:
+        worker = Process([recipe.model], Share(threads=1), Path(scratch, "log"))
         for values in missing:
             task = TrainingTask(recipe.with_values(values), dataset, Objective(), seed=0)
             trials.append(Recorded(values, _curve(worker, task)))

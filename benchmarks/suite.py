@@ -26,6 +26,7 @@ PARTS = {
     "startup": ".parts.startup",
     "overhead": ".parts.overhead",
     "tuned": ".parts.tuned",
+    "variants": ".parts.variants",
 }
 
 

@@ -16,10 +16,10 @@ import optuna
 from optuna.pruners import BasePruner, MedianPruner, NopPruner, SuccessiveHalvingPruner
 from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 from segbench.models.search import NETWORK_SPACE
-from segbench.pipelines.plan import make_plan
 from segbench.tracking.tuning import Tuner, draw_values
 
 from .recorded_trials import Recorded, nearest, record
+from .training import recipe_of
 
 TASKS = {"camvid": {"model": "unet3"}, "msrc": {"model": "fast", "batch_size": 16}}
 EPOCHS, REPEATS = 5, 100
@@ -72,6 +72,7 @@ def other(
 
 
 EARLY_TPE = partial(TPESampler, n_startup_trials=3)
+EARLY_MEDIAN = partial(MedianPruner, n_startup_trials=2, n_warmup_steps=2)
 HALVING = partial(SuccessiveHalvingPruner, min_resource=1, reduction_factor=2)
 SEARCHES: dict[str, Search] = {
     "Ours": ours,
@@ -80,6 +81,7 @@ SEARCHES: dict[str, Search] = {
     "Optuna's defaults, after ours as a first trial": partial(
         other, TPESampler, MedianPruner, True
     ),
+    "Ours, pruning from 40%": partial(other, EARLY_TPE, EARLY_MEDIAN, True),
     "Ours with successive halving": partial(other, EARLY_TPE, HALVING, True),
     "Ours without pruning": partial(other, EARLY_TPE, NopPruner, True),
 }
@@ -98,11 +100,12 @@ def best_within_budgets(trials: Iterator[Spent]) -> np.ndarray:
 def main(data: Path, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, task in TASKS.items():
-        settings = {"data": data / name, "variant": "rgb", "size": "64x48", "epochs": EPOCHS}
-        recipe = make_plan(settings | task).combinations[0].recipe
+        recipe = recipe_of(data=data / name, variant="rgb", size="64x48", epochs=EPOCHS, **task)
         recorded = record(recipe, folder / f"{name}.json")
         scores = [max(each.curve, default=0) for each in recorded]
-        print(f"\n{name}, {recipe.model}: defaults {scores[0]:.3f}, best recorded {max(scores):.3f}")
+        print(
+            f"\n{name}, {recipe.model}: defaults {scores[0]:.3f}, best recorded {max(scores):.3f}"
+        )
         for title, search in SEARCHES.items():
             best = np.array([best_within_budgets(search(recorded, at)) for at in range(REPEATS)])
             means, errors = best.mean(axis=0), best.std(axis=0, ddof=1) / REPEATS**0.5

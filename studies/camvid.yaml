@@ -4,7 +4,7 @@ dataset: camvid
 variant: all
 model: [unet3, unet4, fast]
 size: 160x120
-epochs: 6
+epochs: 5
 trials: 4
 seeds: 3
 workers: 2

@@ -19,8 +19,9 @@ from .store import DASHBOARD_PORT, OPTUNA_VARIABLE, Store
 
 # Optuna's own ten would make every small study a random search.
 _RANDOM_TRIALS = 3
-# A high learning rate looks bad until the schedule has lowered it.
-PROGRESS_BEFORE_PRUNING = 0.4
+# A high learning rate looks bad until the schedule has lowered it. Pruning sooner lost more than
+# it saved in benchmarks/tuning_defaults.py.
+PROGRESS_BEFORE_PRUNING = 0.6
 TRIALS_BEFORE_PRUNING = 2
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)

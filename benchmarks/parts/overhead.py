@@ -18,7 +18,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     client = MlflowClient("sqlite:///mlflow.db")
     runs = client.search_runs([each.experiment_id for each in client.search_experiments()])
     useful = sum(
-        run.data.metrics["curve/seconds"] + run.data.metrics.get("scoring_seconds", 0)
+        run.data.metrics["curve/seconds"] + run.data.metrics["scoring_seconds"]
         for run in runs
         if run.data.tags["segbench.level"] in ("trial", "final")
     )

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from mlflow import MlflowClient
 from segbench.preprocessing.feed import Feed
-from segbench.preprocessing.loading import load_dataset
 from segbench.preprocessing.options import DataOptions, FeedOptions
 from segbench.preprocessing.variants import Variant
 
 from ..harness import PEERS, Bench, command, segbench
 from ..table import Row, Target
+from ..training import dataset_of
 
 VARIANTS, SIZE = ("rgb", "rgb_lbp"), "96x72"
 
@@ -56,7 +56,7 @@ def rows(bench: Bench) -> Iterator[Row]:
 
 def _channels(camvid: Path, variant: str) -> Path:
     """Standardised, in a file for the peer. This also fills our cache."""
-    dataset, _ = load_dataset(DataOptions(data=camvid, size=SIZE), Path())
+    dataset = dataset_of(DataOptions(data=camvid, size=SIZE))
     feed, arrays = Feed(dataset, Variant(variant), FeedOptions(), seed=0), []
     for split in dataset.splits["train"], dataset.splits["val"]:
         arrays += [np.stack(list(map(read, split))) for read in (feed.features, dataset.labels)]

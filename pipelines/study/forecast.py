@@ -24,9 +24,9 @@ _LOGGING_A_FINAL = 2.0
 _REHEARSING = 1.5
 # Of a first training's tracing, what each later one and the timing do again.
 _RETRACING = 0.2
-# After the first two, about half of the trials are pruned, halfway through.
+# After the first two, about half of the trials are pruned, with a third of their budget left.
 _UNPRUNED_TRIALS = 2
-_SAVED_BY_PRUNING = 0.25
+_SAVED_BY_PRUNING = 1 / 6
 _IMAGES_TIMED = 16
 _COORDINATOR_MB = 500
 _MODELS_IN_A_CHECKPOINT = 4

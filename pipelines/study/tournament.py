@@ -4,8 +4,10 @@ import json
 import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
+from pathlib import Path
 
 from ...preprocessing.cache import digest
+from ...preprocessing.dataset import Dataset
 from ...tracking.ledger import Ledger, ownership
 from ...tracking.locks import open_locks
 from ...tracking.results import Result
@@ -34,7 +36,7 @@ class Tournament:
         """The study's run lasts as long as `stack`, and ends by how that ends."""
         store, first = self._store, entrants[0]
         self._locks = locks = stack.enter_context(closing(open_locks(store, self._storage.engine)))
-        name = first.options.name or f"{first.dataset.name} study"
+        name = first.options.name or f"{_title(first.dataset)} study"
         run = Run.open_study(store, name, _study_tags(first) | ownership(locks))
         self._ledger = ledger = Ledger(stack.enter_context(run), locks)
         # A second copy of the command waits here, and then finds all the work done.
@@ -94,6 +96,10 @@ class Tournament:
 
 def key_of(entrants: Sequence[Entrant]) -> str:
     return digest([each.tags["segbench.key"] for each in entrants])
+
+
+def _title(dataset: Dataset) -> str:
+    return Path(dataset.source).stem if dataset.name == "folder" else dataset.name
 
 
 def _study_tags(entrant: Entrant) -> dict[str, object]:

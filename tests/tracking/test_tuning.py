@@ -61,7 +61,7 @@ def test_a_poor_trial_is_pruned_only_after_its_warm_up(ask):
         trial = next(trials)
         verdicts = [trial.is_hopeless(check, check / 5, score) for check in range(1, 6)]
         trial.end("complete", score)
-        assert verdicts == ([False] * 5 if number < 2 else [False, True, True, True, False])
+        assert verdicts == ([False] * 5 if number < 2 else [False, False, True, True, False])
 
 
 def test_a_new_tuner_takes_up_the_interrupted_trial_and_proposes_what_one_tuner_would(ask):
