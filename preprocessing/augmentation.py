@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from .images import to_grey
@@ -55,8 +56,9 @@ class View(NamedTuple):
         return self._oriented(resize_labels(labels[self.rows, self.columns], self.size))
 
     def _oriented(self, window: np.ndarray) -> np.ndarray:
-        turned = np.rot90(window[:, ::-1] if self.mirrored else window, self.quarter_turns)
-        return np.array(turned, order="C")
+        # NumPy would mirror it several times slower, a few bands at a time.
+        own = cv2.flip(window, 1).reshape(window.shape) if self.mirrored else window.copy()
+        return np.rot90(own, self.quarter_turns).copy() if self.quarter_turns else own
 
 
 def disturb(image: np.ndarray, options: BatchOptions, rng: np.random.Generator) -> np.ndarray:
