@@ -89,7 +89,7 @@ class Row:
         return wanted, "met" if self.meets(target) else "**MISS**"
 
     def _signed(self, value: float) -> str:
-        return "+" * (value >= 0) + _FORMATS[self.unit](value)
+        return ("+" if value >= 0 else "") + _FORMATS[self.unit](value)
 
 
 def failure(part: str, exit_code: int | None) -> str:

@@ -4,6 +4,7 @@ import math
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from benchmarks import suite
@@ -27,7 +28,7 @@ def test_a_ratio_is_the_median_of_each_turn_s_own():
 
 
 def test_scores_are_compared_by_their_difference():
-    row = Row("mIoU", "", [0.6], Target("ahead", 0.05), "peer", [0.58], "score")
+    row = Row("mIoU", "", [np.float64(0.6)], Target("ahead", 0.05), "peer", [0.58], "score")
     assert cells(row)[3:] == ["0.600", "0.580", "+0.020", "+0.050", "**MISS**"]
 
 

@@ -20,7 +20,7 @@ DECODERS = {"Pillow": lambda path: Image.open(path).load(), "OpenCV": partial(cv
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    camvid, turns = bench.data / "camvid", bench.pick(1, 3)
+    camvid, turns = bench.data / "camvid", bench.pick(1, 2, 5)
     count = bench.pick(8, 400)
     large = apart(write_pairs, camvid, count, LARGE)
     files = sorted(large.glob("*/*.png"))

@@ -78,10 +78,12 @@ def rows(bench: Bench) -> Iterator[Row]:
 
 def duels(bench: Bench) -> Iterator[tuple[Entry, Entry, float]]:
     """Ours, a rival, and the margin by which ours must beat it."""
-    long, middling, brief = bench.pick((3, 1, 1), (120, 30, 10), (600, 60, 15))
-    yield Entry(FAST, "camvid", long / 3), Entry(SMP, "camvid", long), 0
+    long, brief = bench.pick((3, 1), (90, 10), (600, 15))
+    # The target allows a third, which is more than it takes at full length.
+    yield Entry(FAST, "camvid", long / bench.pick(3, 3, 5)), Entry(SMP, "camvid", long), 0
     yield Entry(FAST, "camvid", long / 20), Entry(THESIS, "camvid", long), 0
-    yield Entry(SCRATCH, "camvid", middling), Entry(UNET, "camvid", middling), 0.05
+    if bench.length == "full":
+        yield Entry(SCRATCH, "camvid", 60), Entry(UNET, "camvid", 60), 0.05
     for data in ("msrc", "aerial"):
         yield Entry(FAST, data, brief), Entry(UNET, data, brief), 0
 
@@ -118,7 +120,7 @@ def draw(results: dict[Entry, Result]) -> None:
             )
     for data, axes in panels.items():
         axes.set(title=NAMES[data], xscale="log", xlabel="Seconds of training", ylim=(0, 0.85))
-        axes.set_xlim(right=2.5 * axes.get_xlim()[1])
+        axes.set_xlim(right=4 * axes.get_xlim()[1])
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter("")
         axes.grid(alpha=0.3)

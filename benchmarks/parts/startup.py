@@ -17,7 +17,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     """The first turn of each fills the caches, and is left out."""
     [seconds] = in_turns(bench.pick(2, 10), lambda: segbench("--help").seconds)
     yield Row("`segbench --help`", "", seconds[1:], Target("at most", 0.3))
-    [seconds] = in_turns(bench.pick(2, 4), lambda: first_step(bench.data / "camvid"))
+    [seconds] = in_turns(bench.pick(2, 3, 6), lambda: first_step(bench.data / "camvid"))
     work = "Start to the first training step, in a new store"
     yield Row(work, "CamVid, cached", seconds[1:], Target("at most", 10))
 
