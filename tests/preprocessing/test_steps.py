@@ -12,6 +12,7 @@ from segbench.preprocessing.steps import (
     superpixels,
     tone,
 )
+from segbench.preprocessing.steps.stacking import stack
 from segbench.preprocessing.variants import Variant
 from skimage import color, exposure, feature, filters, segmentation
 
@@ -101,6 +102,17 @@ def test_a_variant_stacks_its_steps_in_order_with_their_settings():
     stacked = Variant("hsv_lbp", StepOptions(lbp_points=12, lbp_radius=2, lbp_method="ror"))(IMAGE)
     np.testing.assert_array_equal(stacked[..., :3], colour.hsv(IMAGE))
     np.testing.assert_array_equal(stacked[..., 3:], lbp.lbp_channel(IMAGE, 12, 2, "ror"))
+
+
+def test_narrow_wide_and_shared_channels_are_stacked_across_bands_of_rows():
+    image, steps = np.tile(IMAGE, (3, 2, 1)), ("hog", "grey", "f17", "rgb")
+    apart = np.dstack([Variant(step)(image) for step in steps])
+    np.testing.assert_array_equal(Variant("_".join(steps))(image), apart)
+
+
+def test_channels_of_different_sizes_are_refused():
+    with pytest.raises(ValueError, match="different sizes"):
+        stack([IMAGE[:, 1:], IMAGE])
 
 
 def test_a_mistyped_step_gets_the_nearest_match():
