@@ -69,10 +69,11 @@ def in_turns(turns: int, *contenders: Callable[[], Value]) -> list[tuple[Value, 
 
 
 def stopwatch(work: Callable[[], object], least_seconds: float = 0.03) -> Callable[[], float]:
-    """Warm `work` up, and return a function that times a call. Quick work is repeated."""
-    work()
+    """A function that times a warm call of `work`. Quick work is repeated."""
 
     def seconds() -> float:
+        # In every turn, because a virtual machine soon gives idle memory back to its host.
+        work()
         calls, started = 0, time.perf_counter()
         while not calls or time.perf_counter() - started < least_seconds:
             work()
