@@ -7,7 +7,6 @@ from pathlib import Path
 
 from mlflow.exceptions import MlflowException
 
-from ..tracking.method import method_tags
 from ..tracking.options import ReportOptions
 from ..tracking.registry import register
 from ..tracking.report.archive import Archive
@@ -21,8 +20,6 @@ from ..tracking.store import Store
 from .report import find
 from .summary import print_findings, print_next_steps
 from .terminal import Terminal
-
-__all__ = ["conclude", "method_tags"]
 
 
 def conclude(

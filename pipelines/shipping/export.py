@@ -28,11 +28,10 @@ from .labelled import Labelled, read_splits
 from .options import DATA_SETTINGS, POSTPROCESS_SETTINGS, ExportOptions
 from .scoring import labelled_by, labeller_of
 from .sharing import images_at_once
-from .stored import Stored, locate
+from .stored import EXPORT_RECORD, Stored, locate
 
 FORMAT_VERSION = 1
 
-_RECORD = "export.json"
 _SETTINGS = (*ExportOptions.model_fields, *DATA_SETTINGS, *POSTPROCESS_SETTINGS)
 
 
@@ -78,7 +77,7 @@ def _deployment(
         if options.format or options.int8:
             terminal.say("A forest exports as its arrays, whatever --format and --int8 say.")
         return stored.deployment(postprocessing)
-    if (stored.folder / _RECORD).exists():
+    if (stored.folder / EXPORT_RECORD).exists():
         source = manifest.exported_from or "the logged model"
         raise InputError(f"{stored.folder} is an export itself. Export {source} again.")
     studied = manifest.deployment.runtime if manifest.deployment.export_format else "onnx"
@@ -129,16 +128,16 @@ def _replaceable_files(folder: Path) -> list[Path]:
     """An earlier export is replaced, and anything else of the user's never."""
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return []
-    if not ((folder / _RECORD).is_file() and (folder / MANIFEST).is_file()):
+    if not ((folder / EXPORT_RECORD).is_file() and (folder / MANIFEST).is_file()):
         raise InputError(f"{folder} exists and is not an export. Choose a new folder with --out.")
-    known = set(read_json(folder / _RECORD).get("files", ()))
+    known = set(read_json(folder / EXPORT_RECORD).get("files", ()))
     return [path for path in folder.iterdir() if path.name in known]
 
 
 def _publish(draft: Path, record: dict[str, Any], folder: Path) -> None:
     record["bytes"] = Stored(draft).model_bytes
-    record["files"] = sorted([_RECORD, *(path.name for path in draft.iterdir())])
-    write_json(draft / _RECORD, record)
+    record["files"] = sorted([EXPORT_RECORD, *(path.name for path in draft.iterdir())])
+    write_json(draft / EXPORT_RECORD, record)
     for old in _replaceable_files(folder):
         (shutil.rmtree if old.name in (TEST_VECTORS, PLUGINS) else os.unlink)(old)
     folder.mkdir(exist_ok=True)

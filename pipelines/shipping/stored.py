@@ -22,6 +22,8 @@ from ..settings import validated
 from .arguments import Arguments
 from .options import DATA_SETTINGS, POSTPROCESS_SETTINGS
 
+EXPORT_RECORD = "export.json"
+
 _MLFLOW_MODEL = "MLmodel"
 
 

@@ -30,7 +30,7 @@ from ..workers.shares import Share
 from .arguments import Arguments
 from .jobs import find_inputs
 from .options import TimeOptions
-from .stored import Stored, locate
+from .stored import EXPORT_RECORD, Stored, locate
 
 FORMAT_VERSION = 1
 
@@ -103,7 +103,7 @@ def _measure(
 
 def _about(stored: Stored) -> dict[str, Any]:
     """An export goes by its source's address, so it also says how it differs from that."""
-    deployment, file = stored.manifest.deployment, stored.folder / "export.json"
+    deployment, file = stored.manifest.deployment, stored.folder / EXPORT_RECORD
     record = read_json(file) if file.exists() else None
     return {
         "model_uri": stored.uri,

@@ -86,7 +86,8 @@ class Study:
 
     def run(self, settings: Mapping[str, Any]) -> Rows:
         # MLflow and Optuna take seconds to import, in which the workers import TensorFlow.
-        from ..conclusion import conclude, method_tags
+        from ...tracking.method import method_tags
+        from ..conclusion import conclude
         from .tournament import Tournament, key_of
 
         tournament = Tournament(self._store, self._crew, self._terminal)
