@@ -184,7 +184,7 @@ def test_runs_of_a_newer_format_are_refused_by_name(run):
 def test_folds_score_each_image_once_and_are_pooled(run):
     table = run(trials=0, folds=3)
     download = client_of(".").download_artifacts
-    folds = [Evaluation.load(download(final, "confusion_val.npz")) for final in ids("final")]
+    folds = [Evaluation.load(Path(download(final, "confusion_val.npz"))) for final in ids("final")]
     assert sorted(name for fold in folds for name in fold.images) == [
         f"images/{index}.png" for index in range(8)
     ]

@@ -166,7 +166,7 @@ def test_a_truncated_video_is_reported(model):
     [
         (lambda: save("model/model.onnx", "junk"), "cannot be loaded"),
         (lambda: save("model/segbench.json", "{"), "is damaged"),
-        (lambda: save("model/segbench.json", '{"version": 2}'), "format 2. Upgrade"),
+        (lambda: save("model/segbench.json", '{"version": 99}'), "format 99. Upgrade"),
         (lambda: Path("model/segbench.json").unlink(), "not a segbench predictor"),
     ],
 )
