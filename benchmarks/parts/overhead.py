@@ -17,8 +17,8 @@ def rows(bench: Bench) -> Iterator[Row]:
     whole = segbench("run", *data, *study).seconds
     client = MlflowClient("sqlite:///mlflow.db")
     runs = client.search_runs([each.experiment_id for each in client.search_experiments()])
-    useful = sum(
-        run.data.metrics["curve/seconds"] + run.data.metrics["scoring_seconds"]
+    useful = sum(  # A pruned trial is never scored.
+        run.data.metrics["curve/seconds"] + run.data.metrics.get("scoring_seconds", 0)
         for run in runs
         if run.data.tags["segbench.level"] in ("trial", "final")
     )
