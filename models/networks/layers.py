@@ -1,11 +1,13 @@
-"""The few layers that Keras lacks. None is registered globally: networks are rebuilt from code."""
+"""The few layers that Keras lacks. None is registered globally: networks are rebuilt from code.
+
+They import TensorFlow only where they call it, so that they can be checked under other backends.
+"""
 
 import math
 from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 from keras import ops
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -61,8 +63,10 @@ class Depthwise(keras.layers.DepthwiseConv2D):
 
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
         is_slow = training and self.kernel_size == (5, 5) and self.dilation_rate == (1, 1)
-        if not is_slow:
+        if not is_slow or keras.backend.backend() != "tensorflow":
             return super().call(inputs)
+        import tensorflow as tf
+
         strides = (1, *self.strides, 1)
 
         @tf.custom_gradient
@@ -99,12 +103,16 @@ class BatchNorm(keras.layers.BatchNormalization):
         super().__init__(momentum=BATCH_NORM_MOMENTUM, epsilon=1e-5, **arguments)
 
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
+        if keras.backend.backend() != "tensorflow":
+            return super().call(inputs, training)
         return fused_batch_norm(self, inputs, training)
 
 
 def fused_batch_norm(
     layer: Any, inputs: Tensor, training: bool | None = None, mask: None = None
 ) -> Tensor:
+    import tensorflow as tf
+
     learning = bool(training and layer.trainable)
     outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
         inputs,
