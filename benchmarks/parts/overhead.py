@@ -1,10 +1,10 @@
 """The share of a study that goes to imports, tracing, logging, plots, timing and the report."""
 
 from collections.abc import Iterator
-
-from mlflow import MlflowClient
+from pathlib import Path
 
 from ..harness import Bench, segbench
+from ..stores import runs_in
 from ..table import Row, Target
 
 
@@ -15,11 +15,9 @@ def rows(bench: Bench) -> Iterator[Row]:
     segbench("check", *data)  # Fills the cache.
     study = "--variant", variants, "--model", "unet3", "--minutes", seconds / 60
     whole = segbench("run", *data, *study).seconds
-    client = MlflowClient("sqlite:///mlflow.db")
-    runs = client.search_runs([each.experiment_id for each in client.search_experiments()])
     useful = sum(  # A pruned trial is never scored.
         run.data.metrics["curve/seconds"] + run.data.metrics.get("scoring_seconds", 0)
-        for run in runs
+        for run in runs_in(Path("mlflow.db"))
         if run.data.tags["segbench.level"] in ("trial", "final")
     )
     yield Row(

@@ -7,9 +7,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from mlflow import MlflowClient
-
 from ..harness import Bench, in_turns, segbench
+from ..stores import checks_in
 from ..table import Row, Target
 
 
@@ -29,11 +28,5 @@ def first_step(data: Path) -> float:
     with subprocess.Popen(words, cwd=folder, stdout=subprocess.PIPE, text=True) as study:
         next(line for line in study.stdout if "trial 0:" in line)
         study.kill()
-    client = MlflowClient(f"sqlite:///{Path(folder).absolute()}/mlflow.db")
-    runs = client.search_runs([each.experiment_id for each in client.search_experiments()])
-    checks = (
-        check
-        for run in runs
-        for check in client.get_metric_history(run.info.run_id, "curve/seconds")
-    )
+    checks = checks_in(Path(folder, "mlflow.db"), "seconds")
     return min(check.timestamp / 1000 - check.value for check in checks) - started

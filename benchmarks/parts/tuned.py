@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from mlflow import MlflowClient
 from segbench.preprocessing.feed import Feed
 from segbench.preprocessing.options import DataOptions, FeedOptions
 from segbench.preprocessing.variants import Variant
 
 from ..harness import PEERS, Bench, command, segbench
+from ..stores import checks_in
 from ..table import Row, Target
 from ..training import dataset_of
 
@@ -67,17 +67,11 @@ def _channels(camvid: Path, variant: str) -> Path:
 
 
 def _ours(camvid: Path, trials: int, epochs: int, seed: int) -> Course:
-    store, started = f"sqlite:///{Path.cwd()}/ours-{seed}.db", time.time()
+    store, started = Path(f"ours-{seed}.db").absolute(), time.time()
     words = "--data", camvid, "--size", SIZE, "--variant", ",".join(VARIANTS), "--model", "unet3"
     budget = "--trials", trials, "--epochs", epochs, "--seed", seed
-    cost = segbench("run", *words, *budget, MLFLOW_TRACKING_URI=store)
-    client = MlflowClient(store)
-    runs = client.search_runs([each.experiment_id for each in client.search_experiments()])
-    checks = [
-        (metric.timestamp / 1000 - started, metric.value)
-        for run in runs
-        for metric in client.get_metric_history(run.info.run_id, "curve/val_miou")
-    ]
+    cost = segbench("run", *words, *budget, MLFLOW_TRACKING_URI=f"sqlite:///{store}")
+    checks = [(one.timestamp / 1000 - started, one.value) for one in checks_in(store, "val_miou")]
     return Course(checks, cost.seconds)
 
 
